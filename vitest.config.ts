@@ -1,44 +1,49 @@
+import { globSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "./tests/support/longest-first.ts";
+
+const UNIT = "{cli,emulators,functions,infra,shared,tests,web}/**/*.test.ts";
+const NOT_UNIT = ["tests/browser/**", "tests/cluster/**", "tests/slow/**"];
+/** A module cannot be mocked once an earlier file has loaded it. */
+const MOCKING = globSync(UNIT, { exclude: NOT_UNIT }).filter((file) =>
+  readFileSync(file, "utf8").includes("vi.mock("),
+);
+
+const cores = availableParallelism();
+const computing = { testTimeout: 60_000, maxWorkers: Math.min(cores + 1, 6), sequence: { groupOrder: 0 } };
+// These wait for pods and deadlines about half of the time. Each cluster takes about 1 GiB.
+const waiting = {
+  testTimeout: 180_000,
+  hookTimeout: 600_000,
+  maxWorkers: Math.min(2 * cores + 1, 6),
+  sequence: { groupOrder: 1 },
+};
+
+// Google's libraries would otherwise probe a metadata address.
+const env = { METADATA_SERVER_DETECTION: "none" };
 
 export default defineConfig({
   test: {
-    // Google's libraries would otherwise probe a metadata address.
-    env: { METADATA_SERVER_DETECTION: "none" },
-    // Files wait on real deadlines, which more of them than cores would make them miss. Each cluster takes about 1 GiB.
-    maxWorkers: Math.min(availableParallelism(), 4),
+    globalSetup: ["tests/support/build.ts"],
+    sequence: { sequencer: LongestFirst },
     projects: [
       {
-        extends: true,
-        test: {
-          name: "unit",
-          include: ["{cli,emulators,functions,infra,shared,tests,web}/**/*.test.ts"],
-          exclude: ["tests/browser/**", "tests/cluster/**", "tests/slow/**"],
-          testTimeout: 60_000,
-          sequence: { groupOrder: 0 },
-        },
+        name: "unit",
+        ...computing,
+        include: [UNIT],
+        exclude: [...NOT_UNIT, ...MOCKING],
+        isolate: false,
+        setupFiles: ["tests/support/restore.ts"],
       },
+      { name: "mocking", ...computing, include: MOCKING },
+      { name: "cluster", ...waiting, include: ["tests/cluster/**/*.test.ts"] },
       {
-        extends: true,
-        test: {
-          name: "cluster",
-          include: ["tests/cluster/**/*.test.ts"],
-          testTimeout: 180_000,
-          hookTimeout: 600_000,
-          sequence: { groupOrder: 1 },
-        },
+        name: "browser",
+        ...waiting,
+        include: ["tests/browser/**/*.test.ts"],
+        expect: { poll: { timeout: 60_000 } },
       },
-      {
-        extends: true,
-        test: {
-          name: "browser",
-          include: ["tests/browser/**/*.test.ts"],
-          testTimeout: 180_000,
-          hookTimeout: 600_000,
-          expect: { poll: { timeout: 60_000 } },
-          sequence: { groupOrder: 1 },
-        },
-      },
-    ],
+    ].map((project) => ({ extends: false, test: { ...project, env } })),
   },
 });

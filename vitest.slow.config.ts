@@ -4,6 +4,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     env: { METADATA_SERVER_DETECTION: "none" },
+    globalSetup: ["tests/support/build.ts"],
     include: ["tests/slow/**/*.test.ts"],
     fileParallelism: false,
     testTimeout: 900_000,

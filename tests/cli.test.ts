@@ -5,13 +5,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startHost } from "../cli/host/host.ts";
+import { loadProgram } from "../cli/program.ts";
 import { addApp, createMemoryCluster, SHOP } from "../emulators/memory-cluster/index.ts";
 import { tokenHolderIsAdmin } from "../functions/api/auth.ts";
 import { openAuditFile } from "../infra/local/audit-file.ts";
 import { ROOT } from "../infra/local/root.ts";
 import { openSqliteStore } from "../infra/sqlite/index.ts";
 import { Config } from "../shared/core/config.ts";
+import { captured } from "./support/commands.ts";
 import { manifest, TOKEN } from "./support/plane.ts";
+import { commandPath } from "./support/built.ts";
 
 const dir = mkdtempSync(join(tmpdir(), "simian-"));
 let host;
@@ -47,7 +50,7 @@ function simian(args, { input = "", env = {} } = {}) {
   };
   return new Promise((done) => {
     const words = Array.isArray(args) ? args : args.split(" ");
-    const child = execFile(join(ROOT, "bin/simian"), words, { cwd: dir, env: own }, (error, stdout, stderr) =>
+    const child = execFile(commandPath(), words, { cwd: dir, env: own }, (error, stdout, stderr) =>
       done({ status: error?.code ?? 0, stdout, stderr }),
     );
     child.stdin.on("error", () => {}).end(input);
@@ -60,13 +63,17 @@ function file(name, content) {
   return name;
 }
 
-test("every command has help with an example", { timeout: 300_000 }, async () => {
-  const commands = [...(await simian("--help")).stdout.matchAll(/^ {2}([a-z-]+) {2,}\w/gm)].map(
+test("every command has help with an example", async () => {
+  const listed = [...(await simian("--help")).stdout.matchAll(/^ {2}([a-z-]+) {2,}\w/gm)].map(
     ([, name]) => name,
   );
-  expect(commands).toHaveLength(51);
-  for (const name of commands)
-    expect((await simian(`${name} --help`)).stdout).toMatch(/\nExamples?:\n {2}(simian|npm) /);
+  const { commands } = await loadProgram(() => true);
+  expect(listed).toHaveLength(51);
+  expect(commands.map((command) => command.name())).toEqual(listed);
+  const example = /\nExamples?:\n {2}(simian|npm) /;
+  for (const command of commands)
+    expect((await captured(() => command.outputHelp())).stdout, `${command.name()} --help`).toMatch(example);
+  expect((await simian("chaos --help")).stdout).toMatch(example);
 });
 
 test.each([

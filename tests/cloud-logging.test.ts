@@ -10,6 +10,7 @@ import { startLogging } from "../emulators/google/logging.ts";
 import { readEntries } from "../infra/logging/read.ts";
 import { cycleRows, faultRows } from "../shared/views/export.ts";
 import { PROJECT, recordRun } from "./support/cloud-log.ts";
+import { commandPath } from "./support/built.ts";
 
 const dir = mkdtempSync(join(tmpdir(), "simian-logging-"));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -206,7 +207,7 @@ describe("simian audit export", () => {
     new Promise((done) => {
       const env = { PATH: process.env.PATH, HOME: dir, METADATA_SERVER_DETECTION: "none" };
       execFile(
-        join(import.meta.dirname, "../bin/simian"),
+        commandPath(),
         ["audit", "export", ...args.split(" ")],
         { cwd: dir, env },
         (error, stdout, stderr) => done({ status: error?.code ?? 0, stdout, stderr }),

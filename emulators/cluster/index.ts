@@ -92,7 +92,8 @@ async function supervise(dir: string, { report, signal }: Progress): Promise<() 
   const supervisor = spawn(join(binOf("node"), "node"), [program, dir], {
     cwd: dir,
     // Nothing of the owner's, such as a proxy or a kubeconfig, reaches the cluster.
-    env: { PATH: SYSTEM_PATH, HOME: dir, SIMIAN_TOOLS_DIR: TOOLS_DIR },
+    // With one thread each, its Go programs spend a quarter less CPU: idle threads spin.
+    env: { PATH: SYSTEM_PATH, HOME: dir, SIMIAN_TOOLS_DIR: TOOLS_DIR, GOMAXPROCS: "1" },
     detached: true,
   });
   const lastWords = Promise.all([text(supervisor.stderr), once(supervisor, "close")]).then(

@@ -5,14 +5,8 @@ import { createArena, destroyArena, identityOf } from "../../cli/arena/index.ts"
 import { connectCluster } from "../../infra/kubernetes/index.ts";
 import { marking } from "../../shared/lease/timer.ts";
 import { untilRefused, withToken } from "../support/arena.ts";
-import {
-  describeOnRealNode,
-  kubectl,
-  kubectlApply,
-  kubectlGet,
-  useCluster,
-  waitFor,
-} from "../support/cluster.ts";
+import { apiGet } from "../support/api-server.ts";
+import { describeOnRealNode, kubectl, kubectlApply, useCluster, waitFor } from "../support/cluster.ts";
 import { chaos, makeArena, useCommands } from "../support/serve.ts";
 
 const NOBODY = { name: "intern@example.com", token: "a-token-with-no-rights" };
@@ -28,7 +22,7 @@ async function json(line) {
   return JSON.parse(stdout);
 }
 const run = (line) => kubectl(local, line.split(" "));
-const metadataOf = async (name) => (await kubectlGet(local, `namespace/${name}`)).metadata;
+const metadataOf = async (name) => (await apiGet(local, `namespace/${name}`)).metadata;
 const create = (namespace) => createArena(connectCluster(local), { namespace, identity: identityOf({}) });
 
 /** Time passes at once. `meanwhile` stands for what happens during each pause. */

@@ -7,7 +7,8 @@ import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { BUSYBOX_IMAGE } from "../../emulators/cluster/index.ts";
 import { CHAOS_MESH_DATA, describeWithCrds, useChaosMesh } from "../support/chaos-mesh.ts";
-import { kubectl, kubectlApply, kubectlGet, useCluster, waitFor } from "../support/cluster.ts";
+import { apiGet } from "../support/api-server.ts";
+import { kubectl, kubectlApply, useCluster, waitFor } from "../support/cluster.ts";
 import { useCommands, useServe } from "../support/serve.ts";
 
 const EXAMPLES = join(CHAOS_MESH_DATA, "examples");
@@ -79,7 +80,9 @@ describeWithCrds("chaos-mesh's examples", () => {
       })),
     );
     await waitFor("the pods", async () =>
-      (await kubectlGet(cluster, "deploy", "-A")).items.every(({ status }) => status.readyReplicas === 2),
+      (await apiGet(cluster, "deploy", { namespace: "" })).items.every(
+        ({ status }) => status.readyReplicas === 2,
+      ),
     );
   });
 

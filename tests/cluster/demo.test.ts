@@ -1,9 +1,10 @@
-// `simian demo`, which is what `npm start` runs.
+// `bin/simian demo`, from source, which is what `npm start` runs.
 import { execFile } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
+import { ROOT } from "../../infra/local/root.ts";
 import { describeOnRealNode, kubectl, useCluster, waitFor } from "../support/cluster.ts";
 import { useCommands } from "../support/serve.ts";
 
@@ -12,7 +13,7 @@ const output = async (program, ...args) => (await promisify(execFile)(program, a
 
 function demo(flags, env = {}) {
   const dir = tempDir();
-  const started = launch(["demo", "--dir", dir, ...flags], { env });
+  const started = launch(["demo", "--dir", dir, ...flags], { env, command: join(ROOT, "bin/simian") });
   const envFile = join(dir, "env");
   return {
     ...started,

@@ -48,7 +48,7 @@ describeWithCrds("every engine", () =>
     });
 
     const has = (resource) => async (arena) =>
-      (await arena.get(resource, "-l", "simian.chaos/managed=true")).items.length > 0;
+      (await arena.get(resource, "simian.chaos/managed=true")).items.length > 0;
     const fails = (url) => async (arena) => (await arena.fetchFrom("caller", url, 5)) !== "answered";
     engineContract(
       {

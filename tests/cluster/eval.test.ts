@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { BUSYBOX_IMAGE } from "../../emulators/cluster/index.ts";
 import { valueOf } from "../../shared/eval/summary.ts";
-import { describeOnRealNode, kubectlGet } from "../support/cluster.ts";
+import { apiGet } from "../support/api-server.ts";
+import { describeOnRealNode } from "../support/cluster.ts";
 import { useEval } from "../support/eval-cluster.ts";
 import { makeArena, useCommands } from "../support/serve.ts";
 
@@ -65,7 +66,7 @@ describeOnRealNode("simian-eval", () => {
     test("Ctrl-C ends the subjects, removes the run's namespace, and puts back someone else's", async () => {
       const theirs = await makeArena(cluster, "theirs", { basket: 2 });
       const furniture = async () => ({
-        annotations: (await kubectlGet(cluster, "namespace/theirs")).metadata.annotations,
+        annotations: (await apiGet(cluster, "namespace/theirs")).metadata.annotations,
         objects: await theirs.run("get", "roles,rolebindings,deployments,services", "-o", "name"),
       });
       const before = await furniture();

@@ -1,6 +1,7 @@
 // Loss, a bandwidth limit, delay and stress on real pods. tests/slow has their deadlines.
 import { beforeAll, describe, expect, test } from "vitest";
-import { describeOnRealNode, kubectl, kubectlGet, useCluster, waitFor } from "../support/cluster.ts";
+import { apiGet } from "../support/api-server.ts";
+import { describeOnRealNode, kubectl, useCluster, waitFor } from "../support/cluster.ts";
 import { chaos, makeArena, useServe } from "../support/serve.ts";
 import { strainArena, STRAINS, untilReads } from "../support/strain.ts";
 
@@ -8,7 +9,7 @@ describeOnRealNode("the native kinds that strain a pod", () => {
   const cluster = useCluster({ node: "real" });
   const simian = useServe(cluster, ["--max-concurrent-faults", "0"]);
   let node;
-  beforeAll(async () => void (node = (await kubectlGet(cluster, "nodes")).items[0].metadata));
+  beforeAll(async () => void (node = (await apiGet(cluster, "nodes")).items[0].metadata));
 
   describe.concurrent("in an arena of its own", { timeout: 300_000 }, () => {
     test.each(STRAINS)("$kind passes its gate, is really there, and goes on a clear", async (strain) => {

@@ -8,14 +8,8 @@ import { BUSYBOX_IMAGE, PAUSE_IMAGE, startLocalCluster } from "../../emulators/c
 import { CLUSTERS_DIR } from "../../emulators/cluster/plan.ts";
 import { IMAGES, SIMULATED_NODE_LABEL } from "../../shared/core/images.ts";
 import { installScript, removeScript } from "../../shared/lease/changes/nftables.ts";
-import {
-  describeOnRealNode,
-  kubectl,
-  kubectlApply,
-  kubectlGet,
-  useCluster,
-  waitFor,
-} from "../support/cluster.ts";
+import { apiGet } from "../support/api-server.ts";
+import { describeOnRealNode, kubectl, kubectlApply, useCluster, waitFor } from "../support/cluster.ts";
 
 const pod = (name, container) => ({
   apiVersion: "v1",
@@ -162,7 +156,9 @@ describe("a simulated node", () => {
   const cluster = useCluster({ node: "simulated", name: "pretend" });
 
   test("is labelled as one, under the context that was asked for", async () => {
-    expect((await kubectlGet(cluster, "nodes", "-l", `${SIMULATED_NODE_LABEL}=true`)).items).toHaveLength(1);
+    expect((await apiGet(cluster, "nodes", { labels: `${SIMULATED_NODE_LABEL}=true` })).items).toHaveLength(
+      1,
+    );
     expect(await kubectl(cluster, ["config", "current-context"])).toBe("pretend");
   });
 
@@ -174,20 +170,20 @@ describe("a simulated node", () => {
       ["create", "--raw", "/api/v1/namespaces/default/pods/evicted/eviction", "-f", "-"],
       eviction,
     );
-    await waitFor("the pod to go", async () => (await kubectlGet(cluster, "pods")).items.length === 0);
-    await expect(kubectlGet(cluster, "pod/evicted")).rejects.toThrow("NotFound");
+    await waitFor("the pod to go", async () => (await apiGet(cluster, "pods")).items.length === 0);
+    await expect(apiGet(cluster, "pod/evicted")).rejects.toThrow("NotFound");
   });
 
   test("turns 520 pods Ready, each with its own address, and finishes their deletion", async () => {
     await kubectl(cluster, ["create", "deployment", "many", "--image=no-such-image", "--replicas=520"]);
     await kubectl(cluster, ["rollout", "status", "deployment/many", "--timeout=120s"]);
-    const { items } = await kubectlGet(cluster, "pods", "-l", "app=many");
+    const { items } = await apiGet(cluster, "pods", { labels: "app=many" });
     expect(new Set(items.map(({ status }) => status.podIP)).size).toBe(520);
 
     await kubectl(cluster, ["scale", "deployment/many", "--replicas=0"]);
     await waitFor(
       "the pods to go",
-      async () => !(await kubectl(cluster, ["get", "pods", "-l", "app=many"])),
+      async () => (await apiGet(cluster, "pods", { labels: "app=many" })).items.length === 0,
       {
         everyMs: 1000,
       },
@@ -230,14 +226,14 @@ describeOnRealNode("a real node", () => {
     const patch = JSON.stringify({ spec: { ephemeralContainers } });
     await kubectl(cluster, ["patch", "pod/web", "--subresource=ephemeralcontainers", "-p", patch]);
     const { exitCode } = await waitFor(`${name} to end`, async () => {
-      const { status } = await kubectlGet(cluster, "pod/web");
+      const { status } = await apiGet(cluster, "pod/web");
       return status.ephemeralContainerStatuses.find((each) => each.name === name).state.terminated;
     });
     return { exitCode, output: await kubectl(cluster, ["logs", "web", "-c", name]) };
   }
 
   test("has a pod range and the images, and no label of a simulated node", async () => {
-    const [node] = (await kubectlGet(cluster, "nodes")).items;
+    const [node] = (await apiGet(cluster, "nodes")).items;
     expect(node.spec.podCIDR).toBe("10.244.0.0/24");
     expect(node.metadata.labels).not.toHaveProperty([SIMULATED_NODE_LABEL]);
     expect(node.status.images.flatMap(({ names }) => names)).toEqual(
@@ -255,7 +251,7 @@ describeOnRealNode("a real node", () => {
 
   test("runs the scripts of a network fault in an ephemeral container", async () => {
     await runWebAndClient();
-    const { podIP } = (await kubectlGet(cluster, "pod/client")).status;
+    const { podIP } = (await apiGet(cluster, "pod/client")).status;
     const rules = [{ chain: "ingress", verdict: "drop", peers: [podIP], ports: [8080] }];
     const mark = { lease: "current", store: "test", deadline: Date.now() + 600_000 };
     const succeeded = { exitCode: 0, output: "" };
@@ -279,7 +275,7 @@ describeOnRealNode("a real node", () => {
   test("fails to pull an image that it lacks", async () => {
     await kubectlApply(cluster, pod("missing", { image: "localhost/missing:1" }));
     const reason = async () =>
-      (await kubectlGet(cluster, "pod/missing")).status.containerStatuses?.[0].state.waiting.reason;
+      (await apiGet(cluster, "pod/missing")).status.containerStatuses?.[0].state.waiting.reason;
     await expect.poll(reason, { timeout: 60_000, interval: 500 }).toMatch(/ErrImagePull|ImagePullBackOff/);
   });
 });

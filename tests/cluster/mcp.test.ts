@@ -14,8 +14,9 @@ import { connectAgent, OVER, tour } from "../support/mcp.ts";
 import { scriptedServer } from "../support/scripted-server.ts";
 import { makeArena, useCommands } from "../support/serve.ts";
 import { rbacManifest } from "../support/terraform.ts";
+import { commandPath } from "../support/built.ts";
 
-const SIMIAN = join(import.meta.dirname, "../../bin/simian");
+const SIMIAN = commandPath();
 const SECRET = "the-signing-secret";
 const TOKEN = "a-token-for-mcp";
 const UP = { status: "success", data: { resultType: "vector", result: [{ metric: {}, value: [0, "1"] }] } };

@@ -6,7 +6,8 @@ import { connectCluster } from "../../infra/kubernetes/index.ts";
 import { REPLICA_SETS } from "../../shared/fleet/kube.ts";
 import { requestName } from "../../shared/heal/govern/approval-request.ts";
 import { untilRefused, withToken } from "../support/arena.ts";
-import { kubectl, kubectlGet, useCluster, waitFor } from "../support/cluster.ts";
+import { apiGet } from "../support/api-server.ts";
+import { kubectl, useCluster, waitFor } from "../support/cluster.ts";
 import { addShop, flagOn, QUICK, startPrometheus, writeDomain } from "../support/heal-cluster.ts";
 import { action, exec, FP, scale, setFlag } from "../support/heal-shop.ts";
 import { useCommands } from "../support/serve.ts";
@@ -41,7 +42,7 @@ const trial = (object, body, namespace = "shop") =>
 const annotated = (annotations) => ({ metadata: { annotations } });
 const approvalBy = (name) => ({ ...annotated({ [BY]: name }), spec: { decision: "approve" } });
 const onRequest = (user, body, ...more) => patch(user, "simian", `approvalrequests/${NAME}`, body, ...more);
-const request = () => kubectlGet(cluster, "-n", "simian", "ar", NAME);
+const request = () => apiGet(cluster, `ar/${NAME}`, { namespace: "simian" });
 const incident = () => simian.client.call("incident", { fp: FP });
 
 beforeAll(async () => {
@@ -105,7 +106,8 @@ test("a neighbour's Deployment is out of reach, and a target takes nothing but t
   await expect(kubectl(cluster, trial("deploy/frontend", { spec: { replicas: 2 } }))).rejects.toThrow(
     /cannot (get|patch)/,
   );
-  const [{ metadata: copy }] = (await kubectlGet(cluster, "-n", "shop", "rs", "-l", "app=payments")).items;
+  const [{ metadata: copy }] = (await apiGet(cluster, "rs", { namespace: "shop", labels: "app=payments" }))
+    .items;
   const containers = [{ name: "app", image: "example.com/other" }];
   for (const args of [
     trial("deploy/payments", { spec: { template: { spec: { containers } } } }),
@@ -178,12 +180,12 @@ test("an approval by kubectl runs the action under that name, and leaves no note
   expect(ended).toMatchObject({ answered_by: ADA, result: "success", warnings: [] });
   expect([
     await flagOn(cluster),
-    (await kubectlGet(cluster, "-n", "shop", "deploy/payments")).spec.replicas,
+    (await apiGet(cluster, "deploy/payments", { namespace: "shop" })).spec.replicas,
   ]).toEqual(["off", 2]);
   await waitFor(
     "no note",
     async () =>
-      !JSON.stringify(await kubectlGet(cluster, "-n", "shop", "deploy,rs,cm")).includes(
+      !JSON.stringify(await apiGet(cluster, "deploy,rs,cm", { namespace: "shop" })).includes(
         "simian.chaos/remedy-",
       ),
     { timeoutMs: 10_000 },

@@ -5,7 +5,8 @@ import { describe, expect, test } from "vitest";
 import { removeApp } from "../../cli/sut/destroy.ts";
 import { readInventories } from "../../cli/sut/inventory.ts";
 import { connectCluster } from "../../infra/kubernetes/index.ts";
-import { kubectl, kubectlGet, useCluster, waitFor } from "../support/cluster.ts";
+import { apiGet } from "../support/api-server.ts";
+import { kubectl, useCluster, waitFor } from "../support/cluster.ts";
 import { webApp } from "../support/envoy.ts";
 import { scriptedServer } from "../support/scripted-server.ts";
 import { lookInto, useCommands } from "../support/serve.ts";
@@ -53,7 +54,7 @@ test("the shop gets an arena and, through the control plane, a baseline", async 
   const { baseline } = await simian.client.call("baseline", { namespace: "shop" });
   expect(JSON.parse(deployed.stdout).baseline).toEqual(baseline);
   expect([baseline.sut, baseline.workloads.length]).toEqual(["shop", 6]);
-  expect((await kubectlGet(cluster, "namespace/shop")).metadata).toMatchObject({
+  expect((await apiGet(cluster, "namespace/shop")).metadata).toMatchObject({
     labels: { "app.kubernetes.io/managed-by": "simian-arena" },
     annotations: {
       "simian.chaos/eligible": "true",
@@ -66,7 +67,7 @@ test("the shop gets an arena and, through the control plane, a baseline", async 
   // With nobody bound, the arena has no fault on its way to wait for.
   await kubectl(cluster, ["-n", "shop", "delete", "rolebinding", "simian-chaos"]);
   await succeeds(sut("destroy", "shop", ["--with-arena"]));
-  await expect(kubectlGet(cluster, "namespace/shop")).rejects.toThrow("NotFound");
+  await expect(apiGet(cluster, "namespace/shop")).rejects.toThrow("NotFound");
 });
 
 test("Online Boutique is fetched, checked and given sidecars that the API server accepts", async ({

@@ -1,4 +1,4 @@
-// What every engine promises. `inForce` looks with kubectl alone, and never asks Simian.
+// What every engine promises. `inForce` looks at the cluster itself, and never asks Simian.
 import { describe, test } from "vitest";
 import { waitFor } from "../support/cluster.ts";
 import { type Asked, chaos, type lookInto, type Served } from "../support/serve.ts";

@@ -1,9 +1,10 @@
-// Runs `bin/simian-eval` as a user does, on a cluster that the test can look into.
+// Runs `simian-eval` as a user does, on a cluster that the test can look into.
 import assert from "node:assert";
 import { join } from "node:path";
 import { loadPacks } from "../../cli/eval/packs.ts";
 import { namespacesOf } from "../../shared/eval/scenario.ts";
-import { clusterEnv, kubectlGet, useCluster } from "./cluster.ts";
+import { apiGet } from "./api-server.ts";
+import { clusterEnv, useCluster } from "./cluster.ts";
 import { useCommands } from "./serve.ts";
 
 export function useEval() {
@@ -33,7 +34,7 @@ export function useEval() {
   /** Which of a pack's namespaces the cluster has, even as Terminating. */
   async function namespacesLeft(pack: string): Promise<string[]> {
     const used = (await loadPacks([pack])).scenarios.flatMap(namespacesOf);
-    const { items } = await kubectlGet(cluster, "namespaces");
+    const { items } = await apiGet(cluster, "namespaces");
     return items.map(({ metadata }) => metadata.name).filter((name) => used.includes(name));
   }
 

@@ -4,7 +4,8 @@ import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { listenOnLoopback } from "../../emulators/cluster/sockets.ts";
-import { kubectl, kubectlApply, kubectlGet } from "./cluster.ts";
+import { apiGet } from "./api-server.ts";
+import { kubectl, kubectlApply } from "./cluster.ts";
 import { domainFiles, flagsWith, metricName } from "./heal-shop.ts";
 
 export const QUICK = { window: 3e9 };
@@ -32,8 +33,8 @@ export async function addShop(cluster) {
 }
 
 export const flagOn = async (cluster) =>
-  JSON.parse((await kubectlGet(cluster, "-n", "shop", "configmap/flags")).data["flags.json"]).flags.broken
-    .defaultVariant;
+  JSON.parse((await apiGet(cluster, "configmap/flags", { namespace: "shop" })).data["flags.json"]).flags
+    .broken.defaultVariant;
 
 /** The shop's metrics at the error ratio that `errors` gives. Each series is flat. */
 export async function startPrometheus(errors) {

@@ -59,7 +59,7 @@ export function useKubeState() {
       ...granting([...TO_READ_ARENA, ...permissions], namespace),
     );
     const arena = lookInto(cluster, namespace);
-    const isEmpty = async () => (assert.equal(await arena.run("get", EVERYTHING, "-o", "name"), ""), true);
+    const isEmpty = async () => (assert.deepEqual((await arena.get(EVERYTHING)).items, []), true);
     return {
       ...arena,
       everything: async () => (await arena.get(EVERYTHING)).items,

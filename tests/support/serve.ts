@@ -1,17 +1,18 @@
-// Runs `bin/simian` as a user does, and looks at what it did with kubectl alone.
+// Runs `simian` as a user does, and looks at what it did without asking Simian.
 import assert from "node:assert";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { afterAll, beforeAll } from "vitest";
 import { clientFor } from "../../cli/connect.ts";
 import { BUSYBOX_IMAGE, type LocalCluster } from "../../emulators/cluster/index.ts";
 import { CODE_ANNOTATION } from "../../emulators/shop/manifests.ts";
-import { clusterEnv, kubectl, kubectlApply, kubectlGet, waitFor } from "./cluster.ts";
+import { apiGet } from "./api-server.ts";
+import { commandPath } from "./built.ts";
+import { clusterEnv, kubectl, kubectlApply, waitFor } from "./cluster.ts";
 
-const BIN = join(import.meta.dirname, "..", "..", "bin");
 export const TOKEN = "a-token-for-the-cluster-tests";
 /** The developer's own settings would choose a paid model, or another control plane. */
 const OWN_SETTINGS =
@@ -35,7 +36,7 @@ export function useCommands() {
 
   function launch(args: string[], { cwd = tempDir(), env = {}, input = "", command = "simian" } = {}) {
     const inherited = Object.entries(process.env).filter(([name]) => !OWN_SETTINGS.test(name));
-    const child = spawn(resolve(BIN, command), args, {
+    const child = spawn(commandPath(command), args, {
       cwd,
       env: { ...Object.fromEntries(inherited), ...env },
     });
@@ -170,11 +171,11 @@ export const isReady = (pod): boolean =>
   !pod.metadata.deletionTimestamp &&
   pod.status.conditions?.some(({ type, status }) => type === "Ready" && status === "True") === true;
 
-/** What kubectl shows of one namespace. */
+/** What Kubernetes shows of one namespace. */
 export function lookInto(cluster: LocalCluster, namespace: string) {
   const run = (...args: string[]) => kubectl(cluster, ["-n", namespace, ...args]);
-  const get = (...args: string[]) => kubectlGet(cluster, "-n", namespace, ...args);
-  const pods = async (app: string) => (await get("pods", "-l", `app=${app}`)).items;
+  const get = (what: string, labels?: string) => apiGet(cluster, what, { namespace, labels });
+  const pods = async (app: string) => (await get("pods", `app=${app}`)).items;
 
   async function fetchFrom(from: string, url: string, seconds: number): Promise<string> {
     const script = 'timeout "$0" wget -q -O /dev/null "$1" 2>&1; echo "exit $?"';

@@ -6,8 +6,9 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { ROOT } from "../../infra/local/root.ts";
 import { failure } from "../support/home.ts";
 import { broken, latency, useTraffic } from "../support/traffic.ts";
+import { commandPath } from "../support/built.ts";
 
-const SIMIAN = join(ROOT, "bin/simian");
+const SIMIAN = commandPath();
 
 describe("simian exec", () => {
   const world = useTraffic();

@@ -5,6 +5,7 @@ import { createServer } from "node:net";
 import { buffer, text } from "node:stream/consumers";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { broken, eventually, freePort, latency, useTraffic } from "../support/traffic.ts";
+import { commandPath } from "../support/built.ts";
 
 const MIB = 2 ** 20;
 /** Node's timers count whole milliseconds, so one can seem early by a finer clock. */
@@ -303,7 +304,7 @@ describe("a connect", () => {
         execFileSync(simian, ["rules", "add", "--upstream", `:${to.port}`, "--error", "refused"]);
         return outcome(dial("hook", to));
       },
-      `${import.meta.dirname}/../../bin/simian`,
+      commandPath(),
       to,
     );
     expect(seen).toBe("ECONNREFUSED");
@@ -505,14 +506,7 @@ describe("a session", () => {
     const add = JSON.stringify(["rules", "add", "--upstream", upstream, "--write-ms", "100"]);
     const script = `const socket = net.connect(${to.port}, "127.0.0.1", () =>
       child_process.execFile(process.argv[1], ${add}, () => { ${then} })).resume()`;
-    const { stderr } = await world.run([
-      "exec",
-      "--",
-      process.execPath,
-      "-e",
-      script,
-      `${import.meta.dirname}/../../bin/simian`,
-    ]);
+    const { stderr } = await world.run(["exec", "--", process.execPath, "-e", script, commandPath()]);
     expect([await heard, stderr]).toEqual(["last", expect.not.stringContaining("never fired")]);
   });
 

@@ -1,0 +1,48 @@
+// Bundles the two commands once for a run. Tests start them many hundreds of times, and from source each start costs twice as much.
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { build, type Plugin } from "rolldown";
+import type { TestProject } from "vitest/node";
+import { ROOT } from "../../infra/local/root.ts";
+
+const COMMANDS = ["simian", "simian-eval"];
+
+/** Each module keeps its own path, so the bundle finds its files and programs as the checkout does. */
+const ownPaths: Plugin = {
+  name: "own-paths",
+  transform: {
+    filter: { id: /\.ts$/, code: "import.meta." },
+    handler: (code, id) =>
+      code
+        .replaceAll("import.meta.dirname", JSON.stringify(dirname(id)))
+        .replaceAll("import.meta.filename", JSON.stringify(id)),
+  },
+};
+
+async function bundleInto(dir: string): Promise<void> {
+  await build({
+    cwd: ROOT,
+    input: COMMANDS.map((name) => `./cli/${name}.ts`),
+    platform: "node",
+    // Google's libraries read files that lie beside them.
+    external: /^(@google-cloud\/|google-|@grpc\/)/,
+    plugins: [ownPaths],
+    output: { dir, comments: false },
+  });
+  for (const name of COMMANDS) {
+    const script = `#!/bin/sh
+dir=\${0%/*}
+NODE_COMPILE_CACHE="$dir/compiled" exec "$dir/../../bin/run" node "$dir/${name}.js" "$@"
+`;
+    await writeFile(join(dir, name), script, { mode: 0o755 });
+  }
+}
+
+export default async function setup(project: TestProject): Promise<() => Promise<void>> {
+  await mkdir(join(ROOT, "dist"), { recursive: true });
+  const dir = await mkdtemp(join(ROOT, "dist/tested-"));
+  await bundleInto(dir);
+  project.onTestsRerun(() => bundleInto(dir));
+  project.provide("commands", dir);
+  return () => rm(dir, { recursive: true });
+}
