@@ -47,7 +47,7 @@ export async function createCgroup({ dir, controllers }: Cgroup): Promise<void> 
     await writeFile(join(dir, file), await readFile(join(dirname(dir), file)));
   }
   // By default the whole cluster would get the CPU share of one process.
-  if (names.includes("cpu")) await writeFile(join(dir, "cpu.shares"), "8192");
+  if (names.includes("cpu")) await writeFile(join(dir, "cpu.shares"), "2048");
 }
 
 async function removeTree(dir: string): Promise<void> {

@@ -89,6 +89,8 @@ export async function startControlPlane(
     "--token-auth-file=tokens.csv",
     "--authorization-mode=RBAC",
     "--allow-privileged",
+    // It has one tenant, and sorting requests into queues would cost CPU for nothing.
+    "--enable-priority-and-fairness=false",
     `--service-cluster-ip-range=${SERVICE_CIDR}`,
     "--service-account-issuer=https://kubernetes.default.svc",
     "--service-account-key-file=service-accounts.key",

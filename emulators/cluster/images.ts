@@ -2,17 +2,18 @@
 // the same manifests run on any cluster.
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { chmod, copyFile, mkdir, rename, symlink, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join, normalize } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { TOOLS_DIR } from "../../infra/local/root.ts";
 import { IMAGES } from "../../shared/core/images.ts";
 import { debianLibraryPath, debianProgram } from "./debian.ts";
+import { IMPORT_RECIPE_FILE, importImages } from "./image-store.ts";
 import { binOf } from "./plan.ts";
 import { run } from "./processes.ts";
 
-/** Images are built again when it changes. */
-export const RECIPE_FILE = import.meta.filename;
+/** Images are built again when these change. */
+export const RECIPE_FILES = [import.meta.filename, IMPORT_RECIPE_FILE];
 
 export const PAUSE_IMAGE = "registry.k8s.io/pause:3.10";
 export const BUSYBOX_IMAGE = "docker.io/library/busybox:1.36";
@@ -70,8 +71,8 @@ async function digestOf(file: string): Promise<string> {
   return `sha256:${hash.digest("hex")}`;
 }
 
-/** Writes an archive in the format of `docker save`, which containerd imports. */
-async function pack(name: string, command: string[], root: string, { out, signal }: Build): Promise<void> {
+/** Writes an archive in the format of `docker save`, which containerd imports, and returns its path. */
+async function pack(name: string, command: string[], root: string, { signal }: Build): Promise<string> {
   const parts = `${root}-parts`;
   await mkdir(parts);
   // Pods run as any user, whatever the builder's umask was.
@@ -91,21 +92,22 @@ async function pack(name: string, command: string[], root: string, { out, signal
     JSON.stringify([{ Config: "config.json", RepoTags: [name], Layers: ["layer.tar"] }]),
   );
   await run(["tar", "-cf", "image.tar", "manifest.json", "config.json", "layer.tar"], { cwd: parts, signal });
-  await rename(join(parts, "image.tar"), join(out, `${basename(root)}.tar`));
+  return join(parts, "image.tar");
 }
 
 export async function buildImages(build: Build): Promise<void> {
   const rootOf = (name: string): string => join(build.scratch, name);
+  const archives: string[] = [];
 
   await addBusybox(rootOf("pause"), build);
-  await pack(PAUSE_IMAGE, ["/bin/sh", "-c", PAUSE], rootOf("pause"), build);
+  archives.push(await pack(PAUSE_IMAGE, ["/bin/sh", "-c", PAUSE], rootOf("pause"), build));
 
   await addBusybox(rootOf("busybox"), build);
-  await pack(BUSYBOX_IMAGE, ["sh"], rootOf("busybox"), build);
+  archives.push(await pack(BUSYBOX_IMAGE, ["sh"], rootOf("busybox"), build));
 
   await addBusybox(rootOf("node"), build);
   await addProgram(rootOf("node"), join(binOf("node"), "node"), build);
-  await pack(IMAGES.node, ["node"], rootOf("node"), build);
+  archives.push(await pack(IMAGES.node, ["node"], rootOf("node"), build));
 
   const libraries = { LD_LIBRARY_PATH: debianLibraryPath(build.debian) };
   await addBusybox(rootOf("netem"), build);
@@ -113,9 +115,11 @@ export async function buildImages(build: Build): Promise<void> {
     await addProgram(rootOf("netem"), debianProgram(build.debian, name), build, libraries);
   // Busybox's shell would run its own `tc`, which can change nothing.
   await symlink("dash", join(rootOf("netem"), "usr/local/bin/sh"));
-  await pack(IMAGES.netem, ["sh"], rootOf("netem"), build);
+  archives.push(await pack(IMAGES.netem, ["sh"], rootOf("netem"), build));
 
   // No shell, so that nothing comes to rely on one.
   await addProgram(rootOf("nftables"), debianProgram(build.debian, "nft"), build, libraries);
-  await pack(IMAGES.nftables, ["nft", "--version"], rootOf("nftables"), build);
+  archives.push(await pack(IMAGES.nftables, ["nft", "--version"], rootOf("nftables"), build));
+
+  await importImages(archives, build);
 }

@@ -93,7 +93,13 @@ async function supervise(dir: string, { report, signal }: Progress): Promise<() 
     cwd: dir,
     // Nothing of the owner's, such as a proxy or a kubeconfig, reaches the cluster.
     // With one thread each, its Go programs spend a quarter less CPU: idle threads spin.
-    env: { PATH: SYSTEM_PATH, HOME: dir, SIMIAN_TOOLS_DIR: TOOLS_DIR, GOMAXPROCS: "1" },
+    env: {
+      PATH: SYSTEM_PATH,
+      HOME: dir,
+      SIMIAN_TOOLS_DIR: TOOLS_DIR,
+      NODE_COMPILE_CACHE: join(TOOLS_DIR, "compile-cache"),
+      GOMAXPROCS: "1",
+    },
     detached: true,
   });
   const lastWords = Promise.all([text(supervisor.stderr), once(supervisor, "close")]).then(

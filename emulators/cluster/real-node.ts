@@ -2,11 +2,12 @@
 import { Resolver } from "node:dns/promises";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { mkdir, readdir, writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { NETEM_NODE_LABEL } from "../../shared/core/images.ts";
 import { startControlPlane } from "./control-plane.ts";
 import { debianLibraryPath, debianProgram } from "./debian.ts";
+import { linkImages } from "./image-store.ts";
 import { furnishNamespaces } from "./namespaces.ts";
 import { hasNetem } from "./netem.ts";
 import { CONFIG_DIR, NODE_KUBECONFIG, NODE_POD_CIDR, nodeConfig } from "./node-config.ts";
@@ -18,20 +19,12 @@ const plan = readPlan(process.argv[2] ?? "");
 const daemons = daemonsIn(plan.dir);
 
 async function startContainerd(debian: string, images: string): Promise<void> {
+  await linkImages(images, "/var/lib/containerd");
   const containerd = debianProgram(debian, "containerd");
   daemons.start([containerd, `--config=${CONFIG_DIR}/containerd.toml`], {
     PATH: [binOf("real-node"), dirname(containerd), SYSTEM_PATH].join(":"),
   });
   await until("containerd", () => Promise.resolve(existsSync("/run/containerd/containerd.sock")));
-  for (const archive of await readdir(images)) {
-    await run([
-      debianProgram(debian, "ctr"),
-      "--namespace=k8s.io",
-      "images",
-      "import",
-      join(images, archive),
-    ]);
-  }
 }
 
 async function start(): Promise<void> {

@@ -5,7 +5,7 @@ import { mkdir, mkdtemp, readdir, readFile, rename, rm } from "node:fs/promises"
 import { join, resolve } from "node:path";
 import { ROOT, TOOLS_DIR } from "../../infra/local/root.ts";
 import { IMAGES } from "../../shared/core/images.ts";
-import { buildImages, RECIPE_FILE } from "./images.ts";
+import { buildImages, RECIPE_FILES } from "./images.ts";
 import { type RealNodeTools } from "./plan.ts";
 import { hasCode, messageOf, type Progress, run } from "./processes.ts";
 
@@ -86,7 +86,7 @@ export async function installControlPlane(progress: Progress): Promise<void> {
 export async function installRealNode(progress: Progress): Promise<RealNodeTools> {
   await installPin("real-node", progress);
   const debian = await unpackDebian(progress);
-  const recipe = await Promise.all(["bin/pins/node.txt", RECIPE_FILE].map(readSource));
+  const recipe = await Promise.all(["bin/pins/node.txt", ...RECIPE_FILES].map(readSource));
   const images = await buildOnce("images", [debian, IMAGES, recipe], (out, scratch) => {
     progress.report?.("Building the container images ...");
     return buildImages({ debian, out, scratch, signal: progress.signal });
