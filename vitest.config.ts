@@ -10,10 +10,14 @@ const MOCKING = globSync(UNIT, { exclude: NOT_UNIT }).filter((file) =>
   readFileSync(file, "utf8").includes("vi.mock("),
 );
 
+// Files take turns in a process, which then loads and compiles each module once.
+const sharing = { isolate: false, setupFiles: ["tests/support/restore.ts"] };
+
 const cores = availableParallelism();
 const computing = { testTimeout: 60_000, maxWorkers: Math.min(cores + 1, 6), sequence: { groupOrder: 0 } };
 // These wait for pods and deadlines about half of the time. Each cluster takes about 1 GiB.
 const waiting = {
+  ...sharing,
   testTimeout: 180_000,
   hookTimeout: 600_000,
   maxWorkers: Math.min(2 * cores + 1, 6),
@@ -33,8 +37,7 @@ export default defineConfig({
         ...computing,
         include: [UNIT],
         exclude: [...NOT_UNIT, ...MOCKING],
-        isolate: false,
-        setupFiles: ["tests/support/restore.ts"],
+        ...sharing,
       },
       { name: "mocking", ...computing, include: MOCKING },
       { name: "cluster", ...waiting, include: ["tests/cluster/**/*.test.ts"] },

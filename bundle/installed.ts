@@ -16,10 +16,14 @@ const folder = async (cleanup: AsyncDisposableStack): Promise<string> =>
 const npm = async (cwd: string, ...args: string[]): Promise<string> =>
   (await promisify(execFile)("npm", [...args, "--loglevel=error"], { cwd, timeout: NPM_MAX_MS })).stdout;
 
-export async function installedBundle(cleanup: AsyncDisposableStack): Promise<string> {
-  const dir = await folder(cleanup);
+export async function installBundle(dir: string): Promise<void> {
   await bundleFunctions(dir);
   await installPackages(dir);
+}
+
+export async function installedBundle(cleanup: AsyncDisposableStack): Promise<string> {
+  const dir = await folder(cleanup);
+  await installBundle(dir);
   return dir;
 }
 

@@ -3,16 +3,16 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Browser, chromium } from "playwright-core";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome"];
+/** The headless shell draws no window around a page, and takes half the CPU. */
+const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 
 export const NO_CHROMIUM = "Chromium is not on PATH; install it, or set CHROMIUM to its path";
 
 export const findChromium = (): string | undefined =>
   process.env.CHROMIUM ||
-  (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((dir) => NAMES.map((name) => join(dir, name)))
-    .find((path) => existsSync(path));
+  NAMES.flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((dir) => join(dir, name))).find(
+    (path) => existsSync(path),
+  );
 
 export function launchChromium(): Promise<Browser> {
   const executablePath = findChromium();

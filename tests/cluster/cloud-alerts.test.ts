@@ -2,9 +2,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { installedBundle } from "../../bundle/installed.ts";
 import { ALERTMANAGER_TOKEN, PEOPLE, startDeployment, STEP_USER } from "../../emulators/deployment/index.ts";
 import { listed } from "../../emulators/deployment/listing.ts";
+import { builtFunctions } from "../support/built.ts";
 import { logsOf } from "../support/cloud.ts";
 import { kubectl, useCluster, waitFor } from "../support/cluster.ts";
 import { addShop, flagOn, QUICK, startPrometheus, writeDomain } from "../support/heal-cluster.ts";
@@ -25,7 +25,7 @@ test("a notification leads to an incident that is held, approved and settled", a
     query: { pollInterval: "1h" },
   });
   const [source, manifest] = await Promise.all([
-    installedBundle(cleanup),
+    builtFunctions(),
     rbacManifest({ users: [STEP_USER.name], arenas: ["default"], domains: [dir] }),
     addShop(local),
   ]);

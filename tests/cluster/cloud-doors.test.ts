@@ -1,6 +1,5 @@
 // What the built functions turn away. No cluster is needed for that.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { installedBundle } from "../../bundle/installed.ts";
 import {
   ALERTMANAGER_TOKEN,
   type LocalDeployment,
@@ -8,6 +7,7 @@ import {
   startDeployment,
 } from "../../emulators/deployment/index.ts";
 import { EVENTS_PATH, ROUTES } from "../../shared/api/routes.ts";
+import { builtFunctions } from "../support/built.ts";
 import { logsOf } from "../support/cloud.ts";
 import { waitFor } from "../support/cluster.ts";
 
@@ -15,7 +15,7 @@ const cleanup = new AsyncDisposableStack();
 let cloud: LocalDeployment;
 
 beforeAll(async () => {
-  const source = await installedBundle(cleanup);
+  const source = await builtFunctions();
   cloud = cleanup.use(
     await startDeployment({ source, clusters: { unused: { host: "", open: "ip", caBase64: "" } } }),
   );

@@ -3,7 +3,6 @@
 import { writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
-import { installedBundle } from "../../bundle/installed.ts";
 import { line } from "../../emulators/cluster/line.ts";
 import {
   type LocalDeployment,
@@ -14,6 +13,7 @@ import {
 import { listed } from "../../emulators/deployment/listing.ts";
 import { EVENTS_PATH } from "../../shared/api/routes.ts";
 import { EVERY_ENTRY } from "../../shared/chaos/catalog.ts";
+import { builtFunctions } from "../support/built.ts";
 import { logsOf } from "../support/cloud.ts";
 import { describeOnRealNode, kubectl, useCluster, waitFor } from "../support/cluster.ts";
 import { scriptedServer } from "../support/scripted-server.ts";
@@ -24,7 +24,7 @@ const SETTINGS = {
   eligible_namespaces: ["shop"],
   autonomous: { namespaces: ["shop"], interval: "1h", max_faults_per_cycle: 1 },
 };
-const LONG = { timeoutMs: 300_000, everyMs: 500 };
+const LONG = { timeoutMs: 300_000 };
 
 describeOnRealNode("a deployment", () => {
   const locals = {
@@ -38,7 +38,7 @@ describeOnRealNode("a deployment", () => {
   let admin, westLine;
 
   beforeAll(async () => {
-    const source = await installedBundle(cleanup);
+    const source = await builtFunctions();
     const manifest = await rbacManifest({ users: [STEP_USER.name], arenas: ["shop"] });
     for (const [name, local] of Object.entries(locals)) {
       arenas[name] = await makeArena(local, "shop", { web: 2, api: 2 });
@@ -207,10 +207,14 @@ describeOnRealNode("a deployment", () => {
     keepTicking();
 
     const restartAfter = async (event: string) => {
-      const count = () => logs().filter((entry) => entry.event === event).length;
+      // Parsing every line at each look would starve the stand-ins, which run in this process.
+      const mark = `"event":"${event}"`;
+      const count = () =>
+        Object.values(cloud.functions).flatMap(({ lines }) => lines.filter((text) => text.includes(mark)))
+          .length;
       const before = count();
       return async () => {
-        await waitFor(event, () => count() > before, { everyMs: 5 });
+        await waitFor(event, () => count() > before, { ...LONG, everyMs: 20 });
         await Promise.all([cloud.functions.work.kill(), cloud.functions.undo.kill()]);
         await Promise.all([cloud.start("work"), cloud.start("undo")]);
       };

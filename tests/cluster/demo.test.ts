@@ -1,4 +1,4 @@
-// `bin/simian demo`, from source, which is what `npm start` runs.
+// `simian demo`, which is what `npm start` runs.
 import { execFile } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -11,9 +11,9 @@ import { useCommands } from "../support/serve.ts";
 const { launch, tempDir } = useCommands();
 const output = async (program, ...args) => (await promisify(execFile)(program, args)).stdout.trim();
 
-function demo(flags, env = {}) {
+function demo(flags, options = {}) {
   const dir = tempDir();
-  const started = launch(["demo", "--dir", dir, ...flags], { env, command: join(ROOT, "bin/simian") });
+  const started = launch(["demo", "--dir", dir, ...flags], options);
   const envFile = join(dir, "env");
   return {
     ...started,
@@ -78,7 +78,8 @@ const descendants = (all, pid) =>
 describe.concurrent("--once", { timeout: 300_000 }, () => {
   describeOnRealNode("on real pods", () => {
     test("disturbs the shop, records the effect and the recovery, and exits 0", async () => {
-      const run = demo(["--once"]);
+      // From source, as `npm start` runs it.
+      const run = demo(["--once"], { command: join(ROOT, "bin/simian") });
       await seeDisturbance(run);
       expect(await expectSuccess(run.finished)).toContain("with a real node");
       expect(await exported(run)).toMatchObject([TOOK_EFFECT]);
@@ -145,7 +146,7 @@ describe("--context", () => {
 
   test("uses that cluster, and takes its shop away again, even during a fault", async () => {
     const before = await namespaces();
-    const run = demo(["--idle", "--context", "mine"], { KUBECONFIG: cluster.kubeconfig });
+    const run = demo(["--idle", "--context", "mine"], { env: { KUBECONFIG: cluster.kubeconfig } });
     await run.ready();
     await run.shell("simian chaos --namespace shop --kind ScaleDown --workload catalog --duration 10m");
     const replicas = ["-n", "shop", "get", "deploy/catalog", "-o", "jsonpath={.spec.replicas}"];

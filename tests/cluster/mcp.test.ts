@@ -4,7 +4,6 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { afterAll, expect, test } from "vitest";
-import { installedBundle } from "../../bundle/installed.ts";
 import { clientFor } from "../../cli/connect.ts";
 import { PEOPLE, startDeployment, STEP_USER } from "../../emulators/deployment/index.ts";
 import { listed } from "../../emulators/deployment/listing.ts";
@@ -14,7 +13,7 @@ import { connectAgent, OVER, tour } from "../support/mcp.ts";
 import { scriptedServer } from "../support/scripted-server.ts";
 import { makeArena, useCommands } from "../support/serve.ts";
 import { rbacManifest } from "../support/terraform.ts";
-import { commandPath } from "../support/built.ts";
+import { builtFunctions, commandPath } from "../support/built.ts";
 
 const SIMIAN = commandPath();
 const SECRET = "the-signing-secret";
@@ -121,7 +120,7 @@ test("the built functions have every tool at /mcp behind IAP", { timeout: 600_00
   );
   const cloud = cleanup.use(
     await startDeployment({
-      source: await installedBundle(cleanup),
+      source: await builtFunctions(),
       clusters: {
         east: {
           ...listed(local, "ip"),

@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { ROOT } from "../../infra/local/root.ts";
 
 type Edit = [file: string, text: string, replacement: string];
-type Mutation = { name: string; breaks: string; edits: Edit[]; only?: "healing" | "drills" };
+/** `from` is the first seed to try. It only saves time: if that seed stops finding the bug, a later one does. */
+type Mutation = { name: string; breaks: string; edits: Edit[]; only?: "healing" | "drills"; from?: number };
 
 const ADMIT = "shared/chaos/executor/admit.ts";
 const LEASE = "shared/lease/lease.ts";
@@ -39,6 +40,7 @@ export const MUTATIONS: Mutation[] = [
   {
     // The assessment still checks it, just before.
     name: "the budget is checked outside the granting transaction",
+    from: 33,
     breaks: "promise 5",
     edits: [
       [ADMIT, IN_ADMIT, `(await limitRefusal(tx, { ...ask, ${NO_BUDGET} }, tx.now))`],
@@ -52,6 +54,7 @@ export const MUTATIONS: Mutation[] = [
   },
   {
     name: "an undo overwrites a person's scaling",
+    from: 30,
     breaks: "promise 2",
     edits: [
       [
@@ -68,6 +71,7 @@ export const MUTATIONS: Mutation[] = [
   },
   {
     name: "exclusions are not checked",
+    from: 8,
     breaks: "promise 4",
     edits: [["shared/chaos/targets.ts", "isExcluded(arena, workload)", "false"]],
   },
@@ -78,11 +82,13 @@ export const MUTATIONS: Mutation[] = [
   },
   {
     name: "a transaction does not recognise its own commit",
+    from: 3,
     breaks: "promise 7",
     edits: [["shared/core/transaction.ts", "found !== undefined && writerOf(found) === writer", "false"]],
   },
   {
     name: "a plan may reach into another arena",
+    from: 17,
     breaks: "promise 8",
     edits: [["shared/chaos/planner/plan.ts", "(arena) => arena !== namespace", "() => false"]],
   },
@@ -98,12 +104,14 @@ export const MUTATIONS: Mutation[] = [
   },
   {
     name: "a remedy goes back to a fault's value",
+    from: 53,
     breaks: "promise 4",
     only: "healing",
     edits: [["shared/lease/steps/plan.ts", "scalingOn(object)?.from", "undefined"]],
   },
   {
     name: "a remedy's undo overwrites a person's value",
+    from: 8,
     breaks: "promise 2",
     only: "healing",
     edits: [["shared/lease/steps/undo.ts", "!ours.some((each) => each.value === current)", "false"]],
@@ -116,6 +124,7 @@ export const MUTATIONS: Mutation[] = [
   },
   {
     name: "a halt does not disarm",
+    from: 54,
     breaks: "promise 6",
     only: "healing",
     edits: [
@@ -128,24 +137,28 @@ export const MUTATIONS: Mutation[] = [
   },
   {
     name: "an answer need not name its decision",
+    from: 8,
     breaks: "promise 8",
     only: "healing",
     edits: [["shared/heal/govern/waiting.ts", "held.id !== decisionId", "false"]],
   },
   {
     name: "two good readings are a success",
+    from: 4,
     breaks: "promise 9",
     only: "healing",
     edits: [["shared/heal/act/converge.ts", "streak < READINGS_IN_A_ROW", "streak < 2"]],
   },
   {
     name: "an action runs unattended before it is drilled",
+    from: 13,
     breaks: "promise 8",
     only: "drills",
     edits: [["shared/heal/learn/trust.ts", "if (meets(recent, rule))", "if (true)"]],
   },
   {
     name: "a drill leaves its fault in force",
+    from: 5,
     breaks: "promise 2",
     only: "drills",
     edits: [["shared/eval/drill/inject.ts", "holds: false,", "holds: true,"]],
@@ -167,7 +180,7 @@ export function copySource(): Mutant {
   const env = { ...process.env, NODE_COMPILE_CACHE: join(copy, "compiled") };
 
   return {
-    simulateWith({ edits, only }, seeds) {
+    simulateWith({ edits, only, from = 1 }, seeds) {
       try {
         for (const [file, text, replacement] of edits) {
           const parts = readFileSync(join(copy, file), "utf8").split(text);
@@ -176,7 +189,15 @@ export function copySource(): Mutant {
           writeFileSync(join(copy, file), parts.join(replacement));
         }
         // Most bugs are found before a second thread would have warmed up.
-        const flags = ["--seeds", String(seeds), "--threads", "1", ...(only ? [`--${only}`] : [])];
+        const flags = [
+          "--from",
+          String(from),
+          "--seeds",
+          String(seeds),
+          "--threads",
+          "1",
+          ...(only ? [`--${only}`] : []),
+        ];
         return spawnSync(process.execPath, [main, ...flags], { encoding: "utf8", env });
       } finally {
         for (const [file] of edits) cpSync(join(ROOT, file), join(copy, file));

@@ -1,5 +1,6 @@
 // Bundles the two commands once for a run. Tests start them many hundreds of times, and from source each start costs twice as much.
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { build, type Plugin } from "rolldown";
 import type { TestProject } from "vitest/node";
@@ -44,5 +45,8 @@ export default async function setup(project: TestProject): Promise<() => Promise
   await bundleInto(dir);
   project.onTestsRerun(() => bundleInto(dir));
   project.provide("commands", dir);
-  return () => rm(dir, { recursive: true });
+  // Outside the checkout, so that what is installed there cannot lean on its packages.
+  const scratch = await mkdtemp(join(tmpdir(), "simian-tests-"));
+  project.provide("scratch", scratch);
+  return async () => void (await Promise.all([dir, scratch].map((each) => rm(each, { recursive: true }))));
 }

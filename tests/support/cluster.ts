@@ -68,9 +68,9 @@ export const kubectlApply = (cluster: Reachable, ...items: object[]): Promise<st
 export async function waitFor<T>(
   what: string,
   look: () => T | Promise<T>,
-  { timeoutMs = 90_000, everyMs = 200 } = {},
+  { timeoutMs = 90_000, everyMs }: { timeoutMs?: number; everyMs?: number } = {},
 ): Promise<NonNullable<Exclude<T, false>>> {
-  const deadline = performance.now() + timeoutMs;
+  const startedAt = performance.now();
   for (;;) {
     let last: unknown;
     try {
@@ -79,9 +79,11 @@ export async function waitFor<T>(
     } catch (error) {
       last = error;
     }
-    if (performance.now() > deadline) {
+    const waitedMs = performance.now() - startedAt;
+    if (waitedMs > timeoutMs) {
       throw new Error(`waited ${timeoutMs / 1000} s for ${what}; last saw ${String(last)}`, { cause: last });
     }
-    await sleep(everyMs);
+    // The longer it has taken, the less a pause adds, and the more CPU the looks would waste.
+    await sleep(everyMs ?? Math.min(100 + waitedMs / 5, 1000));
   }
 }

@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { waitFor } from "./cluster.ts";
 
-export const LONG = { timeoutMs: 150_000, everyMs: 500 };
+export const LONG = { timeoutMs: 150_000 };
 
 /** The oldest that has those fields. */
 export const incidentWith = ({ client }, fields) =>

@@ -68,7 +68,12 @@ export function startPlane({
     now: Date.parse(startAt),
     toFake: ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "Date"],
   });
-  const clock = { now: () => Date.now(), sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) };
+  // Whatever the control plane does, it reads the clock.
+  let stirredAt = 0;
+  const clock = {
+    now: () => (stirredAt = Date.now()),
+    sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+  };
   const config = Config.parse({
     clusters: [{ name: "test", ...settings }, ...others],
     llm,
@@ -117,9 +122,13 @@ export function startPlane({
   }
   const call = (name, input = {}) => run(client.call(name, input));
 
+  /** Looks within half a second of anything that the control plane does, and otherwise every five. */
   async function until(look) {
+    let lookedAt = -Infinity;
     for (const limit = Date.now() + 3_600_000; Date.now() < limit; await vi.advanceTimersByTimeAsync(500)) {
+      if (stirredAt <= lookedAt && Date.now() < lookedAt + 5000) continue;
       const seen = await look();
+      lookedAt = Date.now();
       if (seen) return seen;
     }
     throw new Error(`an hour passed; the log has ${JSON.stringify(logs.slice(0, 3))}`);

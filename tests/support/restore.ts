@@ -1,4 +1,4 @@
-// Unit test files take turns in one process, so each puts back what it faked.
+// Test files take turns in one process, so each puts back what it faked.
 import { afterAll, vi } from "vitest";
 
 afterAll(() => {

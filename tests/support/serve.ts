@@ -54,6 +54,7 @@ export function useCommands() {
     async function until<T>(what: string, look: () => T) {
       await waitFor(what, () => look() || (child.exitCode ?? child.signalCode) !== null, {
         timeoutMs: 170_000,
+        everyMs: 50,
       });
       const seen = look();
       assert(seen, `${command} ${args[0]} ended before ${what}: ${output.stdout}${output.stderr}`);
@@ -97,8 +98,8 @@ export function useCommands() {
       run,
       json,
       /** Resolves once Simian says that the change is in force. */
-      async inject(fault: Asked) {
-        const { fault_uid } = await json(chaos(fault));
+      async inject({ spec = {}, duration = "10m", ...named }: Asked) {
+        const { fault_uid } = await client.call("submit", { ...named, spec, duration });
         const landed = await faultWhen("to land", fault_uid, ({ injected }) => injected);
         assert(landed.injected, `${fault_uid} did not land: ${landed.verdict_detail}`);
         return landed;
