@@ -139,6 +139,33 @@ describe("a manifest file", () => {
       stderr: expect.stringMatching(message),
     });
   });
+
+  const yaml = [
+    "# Takes payments away.",
+    "engine: native",
+    "api_version: simian.chaos/v1",
+    "resource_kind: PodKill",
+    "spec:",
+    "  count: 1",
+    "targets:",
+    "  - namespace: shop",
+    "    name: payments",
+    "duration: 30s",
+  ].join("\r\n");
+
+  test.each([
+    ["--manifest", yaml.replace("name: pay", "nmae: pay"), /unknown field "nmae".* \(m:9\)\n$/],
+    ["--preview --manifest", yaml.replace("count: 1", "count: many"), /spec.count: .* \(m:6\)\n$/],
+    ["--manifest", yaml.replace("duration", "lasts"), /unknown field "lasts".* \(m:10\)\n$/],
+    [
+      "--kind PodKill --namespace shop --workload payments --spec-file",
+      "# One.\n\ncuont: 1",
+      /"cuont".* \(m:3\)\n$/,
+    ],
+    ["--namespace Shop! --manifest", yaml, /^(?!.*\(m:)simian: .*namespace/],
+  ])("given to %s has its mistake's line named, if the mistake is there", async (flags, content, message) => {
+    expect((await simian(`chaos ${flags} ${file("m", content)}`)).stderr).toMatch(message);
+  });
 });
 
 test("the examples are valid, and what `checks list` prints can be applied", async () => {

@@ -7,7 +7,8 @@ import { listed } from "../../shared/core/text.ts";
 import { parseDocument } from "../../shared/core/document.ts";
 import { targetsOf } from "../../shared/views/fault-row.ts";
 import { type ClientFlags, connect, withClientFlags } from "../connect.ts";
-import { readDocument } from "../documents.ts";
+import { readWritten } from "../documents.ts";
+import { type FaultFile, withLine } from "../fault-file.ts";
 import * as flag from "../flags.ts";
 import { awaitApplied, awaitVerdict, wentWrong } from "../follow.ts";
 import { show, table, tell } from "../output.ts";
@@ -34,28 +35,31 @@ type Flags = ClientFlags & {
   clear?: string;
 };
 
-async function specOf({ spec, specFile, stdinSpec }: Flags): Promise<Record<string, unknown>> {
-  const file = stdinSpec ? "-" : specFile;
-  const given = file === undefined ? parseDocument(spec ?? "{}", "--spec") : await readDocument(file);
+async function fileOf(flags: Flags): Promise<FaultFile | undefined> {
+  const { manifest, kind, specFile, stdinSpec } = flags;
+  if (manifest !== undefined) {
+    const overridden = [
+      ...(flags.duration === undefined ? [] : ["duration"]),
+      ...((flags.namespace ?? flags.workload) === undefined ? [] : ["targets"]),
+    ];
+    return { path: manifest, written: await readWritten(manifest), holds: "manifest", overridden };
+  }
+  const path = stdinSpec ? "-" : specFile;
+  if (path === undefined || kind === undefined) return undefined;
+  return { path, written: await readWritten(path), holds: "spec" };
+}
+
+function specOf({ spec }: Flags, file: FaultFile | undefined): Record<string, unknown> {
+  const given = file ? file.written.value : parseDocument(spec ?? "{}", "--spec");
   const { data } = Fields.safeParse(given);
   if (!data) throw new RequestError("input", `the spec is not an object; write it like '{"count": 1}'`);
   return data;
 }
 
-async function requestOf(flags: Flags): Promise<Sent<"submit">> {
-  const {
-    cluster,
-    intent,
-    manifest,
-    kind,
-    engine,
-    apiVersion: api_version,
-    namespace,
-    workload,
-    duration,
-  } = flags;
-  if (manifest !== undefined)
-    return { cluster, manifest: await readDocument(manifest), namespace, workload, duration };
+function requestOf(flags: Flags, file: FaultFile | undefined): Sent<"submit"> {
+  const { cluster, intent, kind, engine, apiVersion: api_version, namespace, workload, duration } = flags;
+  if (file?.holds === "manifest")
+    return { cluster, manifest: file.written.value, namespace, workload, duration };
   if (intent !== undefined) return { cluster, mode: "intent", intent, namespace, workload, duration };
   if (kind === undefined) {
     throw new RequestError(
@@ -70,7 +74,7 @@ async function requestOf(flags: Flags): Promise<Sent<"submit">> {
     api_version,
     namespace,
     workload,
-    spec: await specOf(flags),
+    spec: specOf(flags, file),
     duration: duration ?? DEFAULT_DURATION,
   };
 }
@@ -144,10 +148,14 @@ async function chaos(flags: Flags): Promise<void> {
       ]),
     ]);
   }
-  const request = await requestOf(flags);
-  return flags.preview
-    ? show(await client.call("preview", request), flags, previewLines)
-    : apply(client, request, flags);
+  const file = await fileOf(flags);
+  const request = requestOf(flags, file);
+  try {
+    if (flags.preview) show(await client.call("preview", request), flags, previewLines);
+    else await apply(client, request, flags);
+  } catch (error) {
+    throw withLine(error, file);
+  }
 }
 
 export function define(command: Command): void {
