@@ -14,7 +14,7 @@ const MOCKING = globSync(UNIT, { exclude: NOT_UNIT }).filter((file) =>
 const sharing = { isolate: false, setupFiles: ["tests/support/restore.ts"] };
 
 const cores = availableParallelism();
-const computing = { testTimeout: 60_000, maxWorkers: Math.min(cores + 1, 6), sequence: { groupOrder: 0 } };
+const computing = { testTimeout: 60_000, maxWorkers: Math.min(cores + 2, 6), sequence: { groupOrder: 0 } };
 // These wait for pods and deadlines about half of the time. Each cluster takes about 1 GiB.
 const waiting = {
   ...sharing,

@@ -74,6 +74,7 @@ export async function startControlPlane(
     "--heartbeat-interval=50",
     "--election-timeout=250",
     "--unsafe-no-fsync",
+    "--backend-batch-interval=1s",
   ]);
   await writeKubeconfig(kubeconfig, plan, ports.api);
   if (!plan.real) await writeFile(join(plan.dir, "egress.json"), JSON.stringify(NO_WAY_TO_PODS));

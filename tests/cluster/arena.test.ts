@@ -146,11 +146,9 @@ describe("a control plane with that identity, and a fixed list of arenas", () =>
           targets: [{ namespace: "shop" }],
           duration: "10m",
         };
-        const { status, stdout, stderr } = await simian.run(
-          ["chaos", "--manifest", "-", "--preview"],
-          JSON.stringify(manifest),
+        expect(await simian.client.call("preview", { manifest }), `${resource_kind}`).toHaveProperty(
+          "change",
         );
-        expect(status, `${resource_kind}: ${stdout}${stderr}`).toBe(0);
       }
     });
   });

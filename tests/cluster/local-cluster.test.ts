@@ -119,7 +119,10 @@ function lifecycle(node) {
     owner.kill("SIGKILL");
     await once(owner, "exit");
 
-    await start({ node: "simulated" });
+    // It has cleared up by the time that it reports its own start, and need go no further.
+    const enough = new AbortController();
+    const report = (line) => line.startsWith("Starting Kubernetes") && enough.abort(new Error("enough"));
+    await expect(start({ node: "simulated", report, signal: enough.signal })).rejects.toThrow("enough");
     expect(traces(cluster)).toEqual(NO_TRACES);
   });
 

@@ -48,5 +48,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
   // Outside the checkout, so that what is installed there cannot lean on its packages.
   const scratch = await mkdtemp(join(tmpdir(), "simian-tests-"));
   project.provide("scratch", scratch);
-  return async () => void (await Promise.all([dir, scratch].map((each) => rm(each, { recursive: true }))));
+  return async () => {
+    await Promise.all([dir, scratch].map((each) => rm(each, { recursive: true })));
+  };
 }

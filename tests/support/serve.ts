@@ -14,9 +14,9 @@ import { commandPath } from "./built.ts";
 import { clusterEnv, kubectl, kubectlApply, waitFor } from "./cluster.ts";
 
 export const TOKEN = "a-token-for-the-cluster-tests";
-/** The developer's own settings would choose a paid model, or another control plane. */
+/** The developer's own settings would choose a paid model, another control plane, or whom to trust. */
 const OWN_SETTINGS =
-  /^(SIMIAN_|GEMINI_|GOOGLE_|OPENAI_|ANTHROPIC_|THUMP_|LOKI_|TEMPO_|SLACK_|GITHUB_TOKEN|DEDUPE_WINDOW$|KUBECONFIG$)/;
+  /^(SIMIAN_|GEMINI_|GOOGLE_|OPENAI_|ANTHROPIC_|THUMP_|LOKI_|TEMPO_|SLACK_|GITHUB_TOKEN|DEDUPE_WINDOW$|KUBECONFIG$|NODE_EXTRA_CA_CERTS$)/;
 
 /** What a deploy leaves, as against a fault. */
 const DEPLOYED = [CODE_ANNOTATION, "simian.chaos/sut", "simian.chaos/envoy-injected"];
@@ -155,7 +155,7 @@ function webApp(namespace: string, name: string, replicas: number): object[] {
   };
   const template = {
     metadata: { labels },
-    spec: { terminationGracePeriodSeconds: 1, containers: [container] },
+    spec: { terminationGracePeriodSeconds: 1, automountServiceAccountToken: false, containers: [container] },
   };
   return [
     { apiVersion: "v1", kind: "Service", metadata, spec: { selector: labels, ports: [{ port: 8080 }] } },
