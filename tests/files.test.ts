@@ -114,10 +114,18 @@ test.each([
 test.each([
   ["a: 1\n---\n# Next\na: 2", "holds 2 documents, the second from line 4"],
   ['{\n"a": 1,\n"b": [', /line 3\); .*cut short/],
-  ['{"a": 1, /* why */ "b": 2}', "line 1, has a // or /* comment"],
+  ['{"a": 1, /* why */ "b": 2,}', "line 1, has a // or /* comment"],
+  ['{\n // Ours\n "a": "x"\n "b": [1]\n}', /Missing , .* at line 4/],
 ])("the manifest %j is refused with its line", async (text, problem) => {
   await expect(readDocument(saved(text))).rejects.toThrow(problem);
 });
+
+test.each(["/* why */", "/* note: web, only */", '/* two\n "lines" */'])(
+  "JSON may hold the comment %j",
+  async (comment) => {
+    expect(await readDocument(saved(`{\n${comment}\n"a": "/* kept */"\n}`))).toEqual({ a: "/* kept */" });
+  },
+);
 
 test("two slashes are data in a string, and in YAML", async () => {
   for (const text of ['{"url": "http://a"} // Ours', "{url: http://a}"])

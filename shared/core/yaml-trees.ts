@@ -86,17 +86,31 @@ function excessIn(documents: Document.Parsed[]): Excess | undefined {
   return undefined;
 }
 
-const STRING_OR_COMMENT = /("[^"\\\n]*(?:\\.[^"\\\n]*)*")|\/\/.*/g;
+const STRING_OR_COMMENT = /("[^"\\\n]*(?:\\.[^"\\\n]*)*")|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
+const JSON_START = /^[\s[]*\{\s*"/;
 
-/** Editors allow // comments in JSON. In YAML the same signs are data, as in a URL with no quotes. */
-function withoutJsonComments(text: string): string {
-  const bare = /^\s*[[{/]/.test(text) ? text.replace(STRING_OR_COMMENT, "$1") : text;
-  return bare !== text && parseJson(z.unknown(), bare) !== undefined ? bare : text;
-}
+/** Every line keeps its number. */
+const withoutComments = (text: string): string =>
+  /^\s*[[{/]/.test(text)
+    ? text.replace(STRING_OR_COMMENT, (found, string?: string) => string ?? found.replace(/[^\n]+/g, " "))
+    : text;
 
 /** `tags` take precedence over YAML's own. */
 export function treesOf(text: string, tags: ScalarTag[] = []): Trees {
-  const source = withoutJsonComments(text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n"));
+  // Editors allow // and /* comments in JSON. In YAML the same signs are data, as in a URL with no quotes.
+  const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+  const bare = withoutComments(source);
+  if (bare !== source && parseJson(z.unknown(), bare) !== undefined) return parse(bare, tags);
+  const trees = parse(source, tags);
+  if (bare === source || !JSON_START.test(bare) || !hasErrors(trees)) return trees;
+  // JSON with a mistake besides its comments, which would be blamed for it.
+  const apart = parse(bare, tags);
+  return hasErrors(apart) ? apart : trees;
+}
+
+const hasErrors = ({ documents }: Trees): boolean => documents.some(({ errors }) => errors.length > 0);
+
+function parse(source: string, tags: ScalarTag[]): Trees {
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   const none = { documents: [], lines: source.split("\n"), lineAt };
