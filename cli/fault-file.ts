@@ -1,21 +1,40 @@
 // The control plane judges a manifest or spec, and names the field. Only the command knows that field's line.
+import { isPlainObject } from "../shared/chaos/engines/chaos-mesh/plain.ts";
 import { RequestError } from "../shared/core/errors.ts";
-import { describeRefusal } from "../shared/core/refusal.ts";
 import { placeOf, type Written } from "../shared/core/written.ts";
 import { sourceName } from "./documents.ts";
 
-/** `overridden` are the manifest's fields that flags have changed, for which the file may not be to blame. */
-export type FaultFile = { path: string; written: Written; holds: "manifest" | "spec"; overridden?: string[] };
+/** `overridden` is a field that a flag has replaced, for which the file is not to blame. */
+export type FaultFile = {
+  path: string;
+  written: Written;
+  holds: "manifest" | "spec";
+  overridden?: "duration" | undefined;
+};
 
-const INVALID = describeRefusal({ reason: "schema-invalid", message: "" });
-const FIELD = /^(?:unknown field|(\w+)[.:[])/;
+const REFUSAL = /^(.*?executor\[\w+:([\w-]+)\]: )(.*)$/;
+
+/** The refusal as a problem that starts with its field, if one field is to blame. */
+function problemOf(reason: string, message: string): string | undefined {
+  if (reason === "schema-invalid") return /^(unknown field|\w+[.:[])/.test(message) ? message : undefined;
+  if (reason === "unknown-gvk") return message.includes("is not in engine") ? "engine:" : "resource_kind:";
+  return { "duration-over-ceiling": "duration:", "no-pods": "targets:" }[reason];
+}
+
+/** A Chaos Mesh object is judged as the manifest that is made of it, whose targets have no one line. */
+const inPlainObject = (problem: string): string =>
+  /^(spec|duration|resource_kind)\b/.test(problem)
+    ? problem.replace(/^duration/, "spec.duration").replace(/^resource_kind/, "kind")
+    : "";
 
 export function withLine(error: unknown, file: FaultFile | undefined): unknown {
   if (!file || !(error instanceof RequestError)) return error;
-  const [, problem = ""] = error.message.split(INVALID);
-  const [named, field = ""] = FIELD.exec(problem) ?? [];
+  const [, stage = "", reason = "", message = ""] = REFUSAL.exec(error.message) ?? [];
+  const blamed = problemOf(reason, message) ?? "";
+  const problem = isPlainObject(file.written.value) ? inPlainObject(blamed) : blamed;
+  const [field = ""] = /^\w*/.exec(blamed) ?? [];
   const isSpec = file.holds === "spec";
-  if (!named || (isSpec ? field !== "spec" : file.overridden?.includes(field))) return error;
+  if (!problem || (isSpec ? field !== "spec" : field === file.overridden)) return error;
   const place = placeOf(sourceName(file.path), file.written, isSpec ? problem.slice(field.length) : problem);
-  return new RequestError(error.failure, `${error.message} (${place})`);
+  return new RequestError(error.failure, `${stage}${place}: ${message}`);
 }

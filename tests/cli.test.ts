@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startHost } from "../cli/host/host.ts";
 import { loadProgram } from "../cli/program.ts";
@@ -74,6 +75,17 @@ test("every command has help with an example", async () => {
   for (const command of commands)
     expect((await captured(() => command.outputHelp())).stdout, `${command.name()} --help`).toMatch(example);
   expect((await simian("chaos --help")).stdout).toMatch(example);
+});
+
+test("both commands, and every subcommand, load from source as well", async () => {
+  const run = (...args) => promisify(execFile)(args[0], args.slice(1), { cwd: ROOT });
+  const loadAll = 'await (await import("./cli/program.ts")).loadProgram(() => true)';
+  expect(await run(process.execPath, "--input-type=module", "-e", loadAll)).toEqual({
+    stdout: "",
+    stderr: "",
+  });
+  for (const name of ["simian", "simian-eval"])
+    expect((await run(`bin/${name}`, "--help")).stdout).toContain(`Usage: ${name} `);
 });
 
 test.each([
@@ -152,17 +164,33 @@ describe("a manifest file", () => {
     "    name: payments",
     "duration: 30s",
   ].join("\r\n");
+  const podChaos = [
+    "apiVersion: chaos-mesh.org/v1alpha1",
+    "metadata: {namespace: shop}",
+    "kind: PodChaos",
+    "spec:",
+    "  action: pod-kill",
+    "  mode: one",
+    "  selector: {labelSelectors: {app: payments}}",
+    "  duration: 99h",
+  ].join("\n");
 
   test.each([
-    ["--manifest", yaml.replace("name: pay", "nmae: pay"), /unknown field "nmae".* \(m:9\)\n$/],
-    ["--preview --manifest", yaml.replace("count: 1", "count: many"), /spec.count: .* \(m:6\)\n$/],
-    ["--manifest", yaml.replace("duration", "lasts"), /unknown field "lasts".* \(m:10\)\n$/],
+    ["--manifest", yaml.replace("name: pay", "nmae: pay"), /: m:9: .*unknown field "nmae"/],
+    ["--preview --manifest", yaml.replace("count: 1", "count: many"), /: m:6: spec.count: /],
+    ["--manifest", yaml.replace("duration", "lasts"), /: m:10: unknown field "lasts"/],
+    ["--manifest", yaml.replace("native", "nativ"), /: m:2: PodKill is not in engine nativ/],
+    ["--manifest", yaml.replace("PodKill", "PodKil"), /: m:4: the catalog has no kind/],
+    ["--manifest", yaml.replace("name: payments", "name: paymnts"), /: m:7: shop has no workload/],
     [
       "--kind PodKill --namespace shop --workload payments --spec-file",
       "# One.\n\ncuont: 1",
-      /"cuont".* \(m:3\)\n$/,
+      /: m:3: spec: unknown field "cuont"/,
     ],
-    ["--namespace Shop! --manifest", yaml, /^(?!.*\(m:)simian: .*namespace/],
+    ["--manifest", yaml.replace("30s", "99h"), /duration-over-ceiling\]: m:10: /],
+    ["--manifest", podChaos, /duration-over-ceiling\]: m:8: /],
+    ["--duration 98h --manifest", podChaos, /duration-over-ceiling\]: (?!m:)/],
+    ["--manifest", podChaos.replace("PodChaos", "PodKaos"), /: m:3: the catalog has no kind/],
   ])("given to %s has its mistake's line named, if the mistake is there", async (flags, content, message) => {
     expect((await simian(`chaos ${flags} ${file("m", content)}`)).stderr).toMatch(message);
   });

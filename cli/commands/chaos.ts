@@ -38,10 +38,7 @@ type Flags = ClientFlags & {
 async function fileOf(flags: Flags): Promise<FaultFile | undefined> {
   const { manifest, kind, specFile, stdinSpec } = flags;
   if (manifest !== undefined) {
-    const overridden = [
-      ...(flags.duration === undefined ? [] : ["duration"]),
-      ...((flags.namespace ?? flags.workload) === undefined ? [] : ["targets"]),
-    ];
+    const overridden = flags.duration === undefined ? undefined : "duration";
     return { path: manifest, written: await readWritten(manifest), holds: "manifest", overridden };
   }
   const path = stdinSpec ? "-" : specFile;
