@@ -5,9 +5,9 @@ import { LongestFirst } from "./tests/support/longest-first.ts";
 
 const UNIT = "{cli,emulators,functions,infra,shared,tests,web}/**/*.test.ts";
 const NOT_UNIT = ["tests/browser/**", "tests/cluster/**", "tests/slow/**"];
-/** A module cannot be mocked once an earlier file has loaded it. */
-const MOCKING = globSync(UNIT, { exclude: NOT_UNIT }).filter((file) =>
-  readFileSync(file, "utf8").includes("vi.mock("),
+/** A module cannot be mocked once an earlier file has loaded it, and `alwaysVerifyTls` cannot be taken back. */
+const ISOLATED = globSync(UNIT, { exclude: NOT_UNIT }).filter((file) =>
+  /vi\.mock\(|alwaysVerifyTls\(/.test(readFileSync(file, "utf8")),
 );
 
 // Files take turns in a process, which then loads and compiles each module once.
@@ -36,10 +36,10 @@ export default defineConfig({
         name: "unit",
         ...computing,
         include: [UNIT],
-        exclude: [...NOT_UNIT, ...MOCKING],
+        exclude: [...NOT_UNIT, ...ISOLATED],
         ...sharing,
       },
-      { name: "mocking", ...computing, include: MOCKING },
+      { name: "isolated", ...computing, include: ISOLATED },
       { name: "cluster", ...waiting, include: ["tests/cluster/**/*.test.ts"] },
       {
         name: "browser",

@@ -22,7 +22,7 @@ containerd=$0 ctr=$1 out=$2; shift 2
 mount --no-mtab -t tmpfs tmpfs root
 "$containerd" --config=config.toml --root="$PWD/root" --state="$PWD/state" --address=${SOCKET} 2>containerd.log &
 until [ -S ${SOCKET} ]; do kill -0 $! || { tail -n 1 containerd.log >&2; exit 1; }; sleep 0.1; done
-for archive; do "$ctr" --address=${SOCKET} --namespace=k8s.io images import "$archive"; done
+for archive; do "$ctr" --address=${SOCKET} --namespace=k8s.io images import --snapshotter=overlayfs "$archive"; done
 kill $!; wait $!
 cp -a root/. "$out"`;
 

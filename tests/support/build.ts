@@ -43,11 +43,14 @@ export default async function setup(project: TestProject): Promise<() => Promise
   await mkdir(join(ROOT, "dist"), { recursive: true });
   const dir = await mkdtemp(join(ROOT, "dist/tested-"));
   await bundleInto(dir);
-  project.onTestsRerun(() => bundleInto(dir));
   project.provide("commands", dir);
   // Outside the checkout, so that what is installed there cannot lean on its packages.
   const scratch = await mkdtemp(join(tmpdir(), "simian-tests-"));
   project.provide("scratch", scratch);
+  project.onTestsRerun(async () => {
+    await rm(scratch, { recursive: true });
+    await Promise.all([mkdir(scratch), bundleInto(dir)]);
+  });
   return async () => {
     await Promise.all([dir, scratch].map((each) => rm(each, { recursive: true })));
   };

@@ -61,9 +61,9 @@ export function kubectl(cluster: Reachable, args: string[], input?: string | obj
   });
 }
 
-/** To validate a list, kubectl would have the API server build its whole OpenAPI document. */
+/** As separate documents: to validate a List, kubectl would have the API server build its whole OpenAPI document. */
 export const kubectlApply = (cluster: Reachable, ...items: object[]): Promise<string> =>
-  kubectl(cluster, ["apply", "--validate=false", "-f", "-"], { apiVersion: "v1", kind: "List", items });
+  kubectl(cluster, ["apply", "-f", "-"], items.map((item) => JSON.stringify(item)).join("\n"));
 
 /** Looks until `look` gives something truthy, and returns that. A throw counts as "not yet". */
 export async function waitFor<T>(
