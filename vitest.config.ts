@@ -13,19 +13,15 @@ const ISOLATED = globSync(UNIT, { exclude: NOT_UNIT }).filter((file) =>
 // Files take turns in a process, which then loads and compiles each module once.
 const sharing = { isolate: false, setupFiles: ["tests/support/restore.ts"] };
 
-const cores = availableParallelism();
-const computing = { testTimeout: 60_000, maxWorkers: Math.min(cores + 2, 6), sequence: { groupOrder: 0 } };
-// These wait for pods and deadlines about half of the time. Each cluster takes about 1 GiB.
-const waiting = {
-  ...sharing,
-  testTimeout: 180_000,
-  hookTimeout: 600_000,
-  maxWorkers: Math.min(2 * cores + 1, 6),
-  sequence: { groupOrder: 1 },
-};
+const onClusters = { ...sharing, testTimeout: 180_000, hookTimeout: 600_000 };
 
-// Google's libraries would otherwise probe a metadata address.
-const env = { METADATA_SERVER_DETECTION: "none" };
+const everywhere = {
+  // Files wait for pods and deadlines about half of the time. Each cluster takes about 1 GiB.
+  maxWorkers: Math.min(2 * availableParallelism() + 1, 6),
+  testTimeout: 60_000,
+  // Google's libraries would otherwise probe a metadata address.
+  env: { METADATA_SERVER_DETECTION: "none" },
+};
 
 export default defineConfig({
   test: {
@@ -33,20 +29,19 @@ export default defineConfig({
     sequence: { sequencer: LongestFirst },
     projects: [
       {
-        name: "unit",
-        ...computing,
-        include: [UNIT],
-        exclude: [...NOT_UNIT, ...ISOLATED],
-        ...sharing,
+        name: "cluster",
+        ...onClusters,
+        include: ["tests/cluster/**/*.test.ts"],
+        expect: { poll: { interval: 250 } },
       },
-      { name: "isolated", ...computing, include: ISOLATED },
-      { name: "cluster", ...waiting, include: ["tests/cluster/**/*.test.ts"] },
       {
         name: "browser",
-        ...waiting,
+        ...onClusters,
         include: ["tests/browser/**/*.test.ts"],
-        expect: { poll: { timeout: 60_000 } },
+        expect: { poll: { interval: 200, timeout: 60_000 } },
       },
-    ].map((project) => ({ extends: false, test: { ...project, env } })),
+      { name: "isolated", include: ISOLATED },
+      { name: "unit", ...sharing, include: [UNIT], exclude: [...NOT_UNIT, ...ISOLATED] },
+    ].map((project) => ({ extends: false, test: { ...everywhere, ...project } })),
   },
 });

@@ -74,6 +74,7 @@ export async function startControlPlane(
     "--heartbeat-interval=50",
     "--election-timeout=250",
     "--unsafe-no-fsync",
+    // The data goes with the cluster, so it need seldom reach the disk.
     "--backend-batch-interval=1s",
   ]);
   await writeKubeconfig(kubeconfig, plan, ports.api);

@@ -4,6 +4,13 @@ import { join } from "node:path";
 import { debianProgram } from "./debian.ts";
 import { run } from "./processes.ts";
 
+export interface Build {
+  debian: string;
+  out: string;
+  scratch: string;
+  signal: AbortSignal | undefined;
+}
+
 export const IMPORT_RECIPE_FILE = import.meta.filename;
 
 const SNAPSHOTTER = "io.containerd.snapshotter.v1.overlayfs";
@@ -28,12 +35,7 @@ cp -a root/. "$out"`;
 
 export async function importImages(
   archives: string[],
-  {
-    debian,
-    out,
-    scratch,
-    signal,
-  }: { debian: string; out: string; scratch: string; signal: AbortSignal | undefined },
+  { debian, out, scratch, signal }: Build,
 ): Promise<void> {
   await mkdir(join(scratch, "root"));
   await writeFile(join(scratch, "config.toml"), CONFIG);

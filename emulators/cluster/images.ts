@@ -8,7 +8,7 @@ import { pipeline } from "node:stream/promises";
 import { TOOLS_DIR } from "../../infra/local/root.ts";
 import { IMAGES } from "../../shared/core/images.ts";
 import { debianLibraryPath, debianProgram } from "./debian.ts";
-import { IMPORT_RECIPE_FILE, importImages } from "./image-store.ts";
+import { type Build, IMPORT_RECIPE_FILE, importImages } from "./image-store.ts";
 import { binOf } from "./plan.ts";
 import { run } from "./processes.ts";
 
@@ -22,13 +22,6 @@ const PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const PASSWD =
   "root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/tmp:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n";
 const PAUSE = "trap 'exit 0' INT TERM; while :; do sleep 1000d & wait; done";
-
-interface Build {
-  debian: string;
-  out: string;
-  scratch: string;
-  signal: AbortSignal | undefined;
-}
 
 async function copyInto(root: string, from: string, to: string): Promise<void> {
   await mkdir(dirname(join(root, to)), { recursive: true });

@@ -92,12 +92,12 @@ async function supervise(dir: string, { report, signal }: Progress): Promise<() 
   const supervisor = spawn(join(binOf("node"), "node"), [program, dir], {
     cwd: dir,
     // Nothing of the owner's, such as a proxy or a kubeconfig, reaches the cluster.
-    // With one thread each, its Go programs spend a quarter less CPU: idle threads spin.
     env: {
       PATH: SYSTEM_PATH,
       HOME: dir,
       SIMIAN_TOOLS_DIR: TOOLS_DIR,
       NODE_COMPILE_CACHE: join(TOOLS_DIR, "compile-cache"),
+      // With one thread each, its Go programs spend a quarter less CPU.
       GOMAXPROCS: "1",
     },
     detached: true,

@@ -43,16 +43,17 @@ export function killGroup(leader: number, signal: NodeJS.Signals): void {
 
 /** Looks until `holds` does. A look that throws counts as "not yet", and is quoted if time runs out. */
 export async function until(what: string, holds: () => Promise<boolean>, forMs = WAIT_MS): Promise<void> {
-  const deadline = performance.now() + forMs;
+  const startedAt = performance.now();
   let problem = "";
-  while (performance.now() < deadline) {
+  while (performance.now() < startedAt + forMs) {
     try {
       if (await holds()) return;
       problem = "";
     } catch (error) {
       problem = ` (${messageOf(error)})`;
     }
-    await sleep(100);
+    // A long wait means a busy machine, which more looks would only slow.
+    await sleep(Math.min(100 + (performance.now() - startedAt) / 20, 500));
   }
   throw new Error(`waited ${forMs / 1000} s for ${what}${problem}`);
 }

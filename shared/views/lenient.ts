@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { fastest } from "../core/compiled.ts";
 
 /**
  * Reads the fields of a payload that are there and well formed, and drops the rest. A refused
@@ -13,7 +12,7 @@ export function lenient<S extends Record<string, z.ZodType>>(
     const read: Record<string, unknown> = {};
     for (const [key, schema] of fields) {
       if (payload[key] === undefined) continue;
-      const parsed = fastest(schema).safeParse(payload[key]);
+      const parsed = schema.safeParse(payload[key]);
       if (parsed.success) read[key] = parsed.data;
     }
     return read as { [K in keyof S]?: z.infer<S[K]> };

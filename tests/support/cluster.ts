@@ -42,7 +42,7 @@ export const clusterEnv = ({ kubeconfig, toolPaths }: Reachable): NodeJS.Process
   ...process.env,
   KUBECONFIG: kubeconfig,
   KUBECACHEDIR: `${dirname(kubeconfig)}/kubectl-cache`,
-  // kubectl then takes a third less CPU.
+  // So brief a program gains nothing from threads, or from collecting garbage.
   GOMAXPROCS: "1",
   GOGC: "off",
   PATH: [...toolPaths, process.env.PATH].join(delimiter),

@@ -1,15 +1,25 @@
-import { basename } from "node:path";
+// A fresh clone has no timings, and a long file that starts last leaves the cores idle while it ends.
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-/** A fresh clone has no timings, and a long file that starts last leaves the cores idle while it ends. */
-const LONGEST =
-  "cloud demo console engines mutations simulation faults local-cluster heal arena kube-state chaos-mesh crashes shop eval kubernetes sut envoy faults-strain remedy-rbac".split(
-    " ",
-  );
+/** Parts of paths. Files of one kind stay together, since only they can take turns in a process. */
+const ORDER = [
+  "browser/console",
+  ...["cloud", "demo", "engines", "local-cluster", "arena", "faults", "heal", "shop", "sut"].map(
+    (name) => `cluster/${name}.test`,
+  ),
+  "tests/cluster/",
+  "tests/browser/",
+  "tests/simulation/",
+  "tests/cli.test",
+  "tests/login.test",
+  "infra/firestore/",
+  "tests/traffic/",
+  "infra/",
+];
 
-function rank({ moduleId }: TestSpecification): number {
-  const at = LONGEST.indexOf(basename(moduleId, ".test.ts"));
-  return at < 0 ? LONGEST.length : at;
+function rank({ moduleId, project }: TestSpecification): number {
+  const at = ORDER.findIndex((part) => moduleId.slice(project.config.root.length).includes(part));
+  return at < 0 ? ORDER.length : at;
 }
 
 export class LongestFirst extends BaseSequencer {
