@@ -1,7 +1,8 @@
-// The console's files, which a checkout builds when they are first asked for.
+// The console's files, which a checkout builds when they are first asked for, and again once their sources change.
 import { execFile } from "node:child_process";
-import { mkdtempDisposable } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { createHash } from "node:crypto";
+import { existsSync, globSync, readFileSync } from "node:fs";
+import { mkdir, mkdtempDisposable, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { IS_PACKAGED, ROOT } from "../../infra/local/root.ts";
@@ -9,6 +10,8 @@ import { type ConsoleFiles, readConsole } from "../../functions/api/console.ts";
 import { lazily } from "../../infra/lazy.ts";
 
 export const PACKAGED_CONSOLE = join(ROOT, "dist/console");
+const SOURCES = ["{shared,web}/**/*.*", "package{,-lock}.json", "tsconfig.json"];
+const BUILDS = join(ROOT, "node_modules/.cache/simian-console");
 const BUILD_MAX_MS = 120_000;
 
 /** In a process of its own, so that it delays no undo. Builds may overlap, since each has its own `dir`. */
@@ -21,9 +24,22 @@ export async function buildConsole(dir: string): Promise<void> {
   });
 }
 
-export const consoleFiles: () => Promise<ConsoleFiles> = lazily(async () => {
-  if (IS_PACKAGED) return await readConsole(PACKAGED_CONSOLE);
-  await using dir = await mkdtempDisposable(join(tmpdir(), "simian-console-"));
-  await buildConsole(dir.path);
-  return await readConsole(dir.path);
-});
+/** A build is named after its sources and appears by one rename, so builds may race or be cut off. */
+async function builtConsole(): Promise<string> {
+  const digest = createHash("sha256");
+  for (const file of globSync(SOURCES, { cwd: ROOT }).sort())
+    digest.update(`${file}\0`).update(readFileSync(join(ROOT, file)));
+  const dir = join(BUILDS, digest.digest("hex").slice(0, 16));
+  if (existsSync(dir)) return dir;
+  await mkdir(BUILDS, { recursive: true });
+  await using fresh = await mkdtempDisposable(join(BUILDS, "building-"));
+  await buildConsole(join(fresh.path, "out"));
+  await rename(join(fresh.path, "out"), dir).catch((error: unknown) => {
+    if (!existsSync(dir)) throw error;
+  });
+  return dir;
+}
+
+export const consoleFiles: () => Promise<ConsoleFiles> = lazily(async () =>
+  readConsole(IS_PACKAGED ? PACKAGED_CONSOLE : await builtConsole()),
+);
