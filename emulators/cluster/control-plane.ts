@@ -131,6 +131,8 @@ export async function startControlPlane(
     "--service-account-private-key-file=service-accounts.key",
     "--root-ca-file=ca.crt",
     "--flex-volume-plugin-dir=volume-plugins",
+    // It only advises on admission policies, and has the API server build schemas to do so.
+    "--controllers=*,-validatingadmissionpolicy-status-controller",
     "--allocate-node-cidrs",
     `--cluster-cidr=${POD_CIDR}`,
     `--node-cidr-mask-size=${plan.real ? 24 : 16}`,

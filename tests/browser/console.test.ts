@@ -426,12 +426,11 @@ describeInBrowser("the console", () => {
   });
 
   test.each([
-    ["light", 1280],
-    ["dark", 1280],
-    ["light", 360],
-  ])("axe finds nothing serious in any view, in the %s theme, %i wide", async (colorScheme, width) => {
+    [1280, ["light", "dark"]],
+    [360, ["light"]],
+  ])("axe finds nothing serious in any view, %i wide, in the themes %j", async (width, themes) => {
     const uid = await scaleDown();
-    const page = await openAs(ADMIN, "/", { colorScheme, viewport: { width, height: 800 } });
+    const page = await openAs(ADMIN, "/", { viewport: { width, height: 800 } });
     const flaws = [];
     for (const [path, shows, press] of [
       ["/", "reachable"],
@@ -451,7 +450,13 @@ describeInBrowser("the console", () => {
       await page.goto(`${europe.url}/ui${path}`);
       if (press) await button(page, press).click();
       await page.getByText(shows).first().waitFor({ state: "attached" });
-      flaws.push(...(await flawsOf(page)).map((flaw) => `${path}: ${flaw}`));
+      const inks = new Set();
+      for (const colorScheme of themes) {
+        await page.emulateMedia({ colorScheme });
+        inks.add(await page.evaluate(() => getComputedStyle(document.body).color));
+        flaws.push(...(await flawsOf(page)).map((flaw) => `${path}, ${colorScheme}: ${flaw}`));
+      }
+      expect(inks.size).toBe(themes.length);
     }
     expect(flaws).toEqual([]);
   });

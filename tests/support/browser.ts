@@ -47,9 +47,9 @@ export const count = (locator) => expect.poll(() => locator.count());
 /** What axe rates serious or critical, and whatever is wider than the screen. */
 export async function flawsOf(page): Promise<string[]> {
   await count(page.locator(".loading")).toBe(0);
-  await page.evaluate(axe.source);
+  if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(axe.source);
   return page.evaluate(async () => {
-    const { violations } = await globalThis.axe.run();
+    const { violations } = await globalThis.axe.run({ resultTypes: ["violations"] });
     const { scrollWidth, clientWidth } = document.documentElement;
     return [
       ...violations
