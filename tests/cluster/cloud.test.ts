@@ -206,35 +206,31 @@ describeOnRealNode("a deployment", () => {
     onTestFinished(() => (cloud.google.loseTasks(() => false), cloud.google.deliverTwice(false)));
     keepTicking();
 
-    const restartAfter = async (event: string) => {
-      // Parsing every line at each look would starve the stand-ins, which run in this process.
-      const mark = `"event":"${event}"`;
-      const count = () =>
-        Object.values(cloud.functions).flatMap(({ lines }) => lines.filter((text) => text.includes(mark)))
-          .length;
-      const before = count();
-      return async () => {
-        await waitFor(event, () => count() > before, { ...LONG, everyMs: 20 });
-        await Promise.all([cloud.functions.work.kill(), cloud.functions.undo.kill()]);
-        await Promise.all([cloud.start("work"), cloud.start("undo")]);
-      };
-    };
-    const [planning, applying] = [await restartAfter("plan.generated"), await restartAfter("driver.applied")];
-    // A cycle that is killed twice while it plans gives up, which is right but is not this test.
     const since = new Date().toISOString();
-    const hasPlanned = async (cluster) =>
-      (await admin.call("recentEvents", { cluster, namespace: "shop" })).some(
-        ({ event }) => event.event === "plan.generated" && event.ts >= since,
+    const hasCome = (cluster: string, name: string) =>
+      waitFor(
+        `${name} in ${cluster}`,
+        () => logs().some((entry) => entry.event === name && entry.cluster === cluster && entry.ts >= since),
+        LONG,
       );
-    const killed = planning()
-      .then(() =>
-        Promise.all(
-          ["east", "west"].map((name) => waitFor(`a plan in ${name}`, () => hasPlanned(name), LONG)),
-        ),
-      )
-      .then(applying);
-    const ends = await Promise.all([startCycle("east"), startCycle("west")]);
-    await killed;
+    async function restart(whileDown = () => {}) {
+      await Promise.all([cloud.functions.work.kill(), cloud.functions.undo.kill()]);
+      whileDown();
+      await Promise.all([cloud.start("work"), cloud.start("undo")]);
+    }
+
+    // A fault this short rightly fails if it is killed while being applied, so the kills come before and after that.
+    // The first is during planning, which a silent cluster holds up.
+    westLine.cut(true);
+    onTestFinished(() => westLine.cut(false));
+    const ends = [await startCycle("west")];
+    await hasCome("west", "cycle.started");
+    await restart(() => westLine.cut(false));
+    await hasCome("west", "plan.generated");
+    ends.push(await startCycle("east"));
+    await Promise.all(["east", "west"].map((cluster) => hasCome(cluster, "fault.injected")));
+    await restart();
+
     const faults = await Promise.all(ends.map((end) => end()));
     expect([...lost].map((text): string => JSON.parse(text).id).sort()).toEqual(
       faults.map(({ fault_uid }): string => fault_uid).sort(),
