@@ -1,10 +1,9 @@
 // The console's files, which a checkout builds when they are first asked for, and again once their sources change.
 import { execFile } from "node:child_process";
-import { createHash } from "node:crypto";
-import { existsSync, globSync, readFileSync } from "node:fs";
-import { mkdir, mkdtempDisposable, rename } from "node:fs/promises";
+import { glob, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { buildOnce } from "../../infra/local/build-once.ts";
 import { IS_PACKAGED, ROOT } from "../../infra/local/root.ts";
 import { type ConsoleFiles, readConsole } from "../../functions/api/console.ts";
 import { lazily } from "../../infra/lazy.ts";
@@ -24,20 +23,11 @@ export async function buildConsole(dir: string): Promise<void> {
   });
 }
 
-/** A build is named after its sources and appears by one rename, so builds may race or be cut off. */
 async function builtConsole(): Promise<string> {
-  const digest = createHash("sha256");
-  for (const file of globSync(SOURCES, { cwd: ROOT }).sort())
-    digest.update(`${file}\0`).update(readFileSync(join(ROOT, file)));
-  const dir = join(BUILDS, digest.digest("hex").slice(0, 16));
-  if (existsSync(dir)) return dir;
-  await mkdir(BUILDS, { recursive: true });
-  await using fresh = await mkdtempDisposable(join(BUILDS, "building-"));
-  await buildConsole(join(fresh.path, "out"));
-  await rename(join(fresh.path, "out"), dir).catch((error: unknown) => {
-    if (!existsSync(dir)) throw error;
-  });
-  return dir;
+  const sources: string[] = [];
+  for (const file of (await Array.fromAsync(glob(SOURCES, { cwd: ROOT }))).sort())
+    sources.push(file, await readFile(join(ROOT, file), "base64"));
+  return buildOnce(BUILDS, sources, (out) => buildConsole(out));
 }
 
 export const consoleFiles: () => Promise<ConsoleFiles> = lazily(async () =>
