@@ -213,10 +213,8 @@ describe("the sweep", () => {
     expect(plane.cluster.peek(NETWORK_POLICIES)).toEqual([]);
   });
 
-  test.each([
-    ["a pod that has gone", "shop/gone", "no pod is faulted"],
-    ["a machine", "i-0123", "still faulted: i-0123"],
-  ])("tells of a Chaos Mesh object that is stuck on %s", async (_, id, said) => {
+  /** An overdue PodChaos whose finalizer waits for `id` to recover. */
+  async function withStuck(id) {
     const plane = await withStray({ inMs: -1000 });
     installChaosMesh(plane.cluster, "PodChaos");
     const [{ metadata }] = made(plane);
@@ -224,16 +222,41 @@ describe("the sweep", () => {
       { apiVersion: CHAOS_MESH_API, plural: "podchaos" },
       {
         kind: "PodChaos",
-        metadata: { ...metadata, finalizers: ["chaos-mesh/records"] },
+        metadata: {
+          ...metadata,
+          finalizers: ["chaos-mesh/records"],
+          deletionTimestamp: new Date().toISOString(),
+        },
         spec: { selector: { pods: { shop: ["gone"] } } },
         status: { experiment: { containerRecords: [{ id, phase: "Injected" }] } },
       },
     );
     const remove = plane.cluster.delete.bind(plane.cluster);
     plane.cluster.delete = async (ref) => (ref.resource.plural === "podchaos" ? undefined : remove(ref));
+    return { plane, remove };
+  }
+
+  test.each([
+    ["a pod that has gone", "shop/gone", "no pod is faulted"],
+    ["a machine", "i-0123", "still faulted: i-0123"],
+  ])("tells of a Chaos Mesh object that is stuck on %s", async (_, id, said) => {
+    const { plane } = await withStuck(id);
     await sweep(plane);
     await plane.pass(15_000);
     expect(await plane.call("active")).toMatchObject([{ undo_error: expect.stringContaining(said) }]);
+  });
+
+  test("a forced finalizer is audited, though another worker ends the lease", async () => {
+    const { plane, remove } = await withStuck("shop/gone");
+    // The controller lets go at once, and the worker that forced it is never heard of again.
+    plane.cluster.patch = (ref) => remove(ref).then(() => new Promise(() => {}));
+    await sweep(plane);
+    const ended = await plane.until(async () =>
+      (await plane.events()).find(({ reason }) => reason === "orphan-reaped"),
+    );
+    expect(ended.payload.notes).toEqual([
+      expect.stringContaining("was forced, as its target has gone: shop/gone"),
+    ]);
   });
 
   test("leaves alone what another store made, and what has a lease", async () => {

@@ -31,14 +31,26 @@ export const driverRefusal = (error: ClusterError): Refusal =>
     ? refusal("rbac-denied", `${error.message}; grant Simian's identity that permission`)
     : refusal(error.failure === "disruption-budget" ? "disruption-budget" : "driver-failed", error.message);
 
-/** Each entry renews the claim. `current` is the lease with what has been entered. */
-function journalled(lease: Lease, step: Step<Lease>): { journal: Journal; current: () => Lease } {
+type Logbook = {
+  journal: Journal;
+  /** Renews the claim, and stores `more` with it. */
+  keep: (more?: (lease: Lease) => Partial<Lease>) => Promise<void>;
+  /** The lease with all that has been kept. */
+  current: () => Lease;
+};
+
+/** What must outlast this worker is stored before the work. Claims go one at a time, because each builds on the last. */
+function logbookOf(lease: Lease, step: Step<Lease>): Logbook {
   let current = lease;
-  const journal = journalOn(lease.journal, async (entries) => {
-    await step.claim(APPLY_CLAIM_MS, { ...lease, journal: entries });
-    current = { ...lease, journal: entries };
-  });
-  return { journal, current: () => current };
+  let kept = Promise.resolve();
+  const keep: Logbook["keep"] = (more) =>
+    (kept = kept.then(async () => {
+      const next = { ...current, ...more?.(current) };
+      await step.claim(APPLY_CLAIM_MS, next);
+      current = next;
+    }));
+  const journal = journalOn(lease.journal, (entries) => keep(() => ({ journal: entries })));
+  return { journal, keep, current: () => current };
 }
 
 const failApply =
@@ -71,7 +83,7 @@ const apply: Advance<Lease> = async (lease, step, ports) => {
       throw new ClusterError("rejected", INTERRUPTED);
   };
   const driver = driverOf(lease.change);
-  const { journal, current } = journalled(lease, step);
+  const { journal, current } = logbookOf(lease, step);
   try {
     await driver.apply(lease.change, { ...sceneOf(lease, ports), journal }, confirm);
   } catch (error) {
@@ -106,26 +118,25 @@ const applyAgain: Advance<Lease> = async (lease, step, ports) => {
 
 /** Resolves to why the change is not yet undone, if it is not. */
 async function tryUndo(
-  lease: Lease,
-  step: Step<Lease>,
+  { journal, keep, current }: Logbook,
+  ending: string | undefined,
   ports: StepPorts,
-  more: Pick<Scene, "note" | "journal" | "ending">,
 ): Promise<string | undefined> {
-  // Claiming moves the record, so whoever ends the lease reads the object later, and clears a fence that
-  // this worker leaves half made. Claims go one at a time, because each builds on the last.
-  let claimed = Promise.resolve();
-  const mayFence = (): Promise<boolean> =>
-    (claimed = claimed.then(() => step.claim(APPLY_CLAIM_MS))).then(() => true);
-  const applied = lease.appliedAt !== undefined && isOpen(lease);
+  const lease = current();
+  const more: Partial<Scene> = {
+    journal,
+    ending,
+    applied: lease.appliedAt !== undefined && isOpen(lease),
+    // Claiming moves the record, so whoever ends the lease reads the object later, and clears a fence that
+    // this worker leaves half made.
+    mayFence: () => keep().then(() => true),
+    note: (line) => keep(({ notes = [] }) => ({ notes: [...new Set([...notes, line])] })),
+  };
   try {
     const waitingFor = await poll(
       ports.clock,
-      () =>
-        driverOf(lease.change).undo(lease.change, { ...sceneOf(lease, ports), mayFence, applied, ...more }),
-      {
-        done: (waits) => waits.length === 0,
-        forMs: STEP_POLL_MS,
-      },
+      () => driverOf(lease.change).undo(lease.change, { ...sceneOf(lease, ports), ...more }),
+      { done: (waits) => waits.length === 0, forMs: STEP_POLL_MS },
     );
     return waitingFor.length > 0 ? listed(waitingFor, 3) : undefined;
   } catch (error) {
@@ -136,14 +147,9 @@ async function tryUndo(
 
 const undo: Advance<Lease> = async (held, step, ports) => {
   const ending = held.ending ?? { reason: held.adopted ? "untracked-after-restart" : "deadline-reached" };
-  const notes = new Set(held.notes);
-  const { journal, current } = journalled(held, step);
-  const error = await tryUndo(held, step, ports, {
-    note: (line) => notes.add(line),
-    journal,
-    ending: ending.reason,
-  });
-  const lease = notes.size > 0 ? { ...current(), notes: [...notes] } : current();
+  const logbook = logbookOf(held, step);
+  const error = await tryUndo(logbook, ending.reason, ports);
+  const lease = logbook.current();
 
   await step.commit(async (tx) => {
     if (error !== undefined) {
@@ -169,11 +175,9 @@ const undo: Advance<Lease> = async (held, step, ports) => {
 
 const undoAgain: Advance<Lease> = async (held, step, ports) => {
   const wanted = held.undoAgainAt !== undefined && !isStranded(held, ports.config);
-  const { journal, current } = journalled(held, step);
-  const error = wanted
-    ? await tryUndo(held, step, ports, { journal, ending: held.ending?.reason })
-    : undefined;
-  const lease = current();
+  const logbook = logbookOf(held, step);
+  const error = wanted ? await tryUndo(logbook, held.ending?.reason, ports) : undefined;
+  const lease = logbook.current();
   if (error === undefined)
     return step.commit(() => ({ state: { ...lease, undoAgainAt: undefined }, dueAt: null }));
   ports.log("WARN", "an undo failed and will be tried again", { lease: step.id, error });

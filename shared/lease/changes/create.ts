@@ -178,7 +178,7 @@ async function holdOn(made: Made, object: Found, scene: Scene): Promise<string> 
     return `${held}, and still faulted: ${listed(faulted.map(describeRecord), 3)}; ${CHECK_CONTROLLER}, or delete those pods`;
   const overdue = scene.now() - Date.parse(deletionTimestamp) > FINALIZER_GRACE_MS;
   if (left.length > 0 && overdue && annotations[FORCE_ANNOTATION] === undefined) {
-    scene.note?.(
+    await scene.note?.(
       `the finalizer of ${label(made)} was forced, as its target has gone: ${listed(left.map(describeRecord), 3)}`,
     );
     await scene.cluster.patch(made, { metadata: { annotations: { [FORCE_ANNOTATION]: "forced" } } });

@@ -22,8 +22,8 @@ export type Scene = {
   mayFence?: () => Promise<boolean>;
   /** The lease is open and its apply was confirmed, whatever the cluster still shows of that. */
   applied?: boolean;
-  /** Puts something unusual that an undo did into the audit trail. */
-  note?: (line: string) => void;
+  /** Stores, for the audit trail, something unusual that an undo is about to do. */
+  note?: (line: string) => Promise<void>;
   /** Why the lease is ending. */
   ending?: string;
   journal?: Journal;
