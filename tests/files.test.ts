@@ -114,7 +114,10 @@ test.each([
 test.each([
   ["a: 1\n---\n# Next\na: 2", "holds 2 documents, the second from line 4"],
   ['{\n"a": 1,\n"b": [', /line 3\); .*cut short/],
-  ['{"a": 1, /* why */ "b": 2,}', "line 1, has a // or /* comment"],
+  ['{a: 1, /* why */ "b": 2}', "line 1, has a // or /* comment"],
+  ['{"a": 1}\n/* off for now\n---\n{"a": 2}', "line 2, has a /* comment with no end"],
+  ['{\n"a": 1,\n/* why: this\n"b": 2\n}', "line 3, has a /* comment with no end"],
+  ['{"a": 1} // One\n---\n/* Two */ {"a": 2}', "holds 2 documents, the second from line 3"],
   ['{\n // Ours\n "a": "x"\n "b": [1]\n}', /Missing , .* at line 4/],
 ])("the manifest %j is refused with its line", async (text, problem) => {
   await expect(readDocument(saved(text))).rejects.toThrow(problem);
@@ -123,13 +126,17 @@ test.each([
 test.each(["/* why */", "/* note: web, only */", '/* two\n "lines" */'])(
   "JSON may hold the comment %j",
   async (comment) => {
-    expect(await readDocument(saved(`{\n${comment}\n"a": "/* kept */"\n}`))).toEqual({ a: "/* kept */" });
+    for (const comma of ["", ","]) {
+      const text = `{\n${comment}\n"a": "/* kept, } */"${comma}\n}`;
+      expect(await readDocument(saved(text))).toEqual({ a: "/* kept, } */" });
+    }
   },
 );
 
 test("two slashes are data in a string, and in YAML", async () => {
   for (const text of ['{"url": "http://a"} // Ours', "{url: http://a}"])
     expect(await readDocument(saved(text))).toEqual({ url: "http://a" });
+  expect(await readDocument(saved('{"path": /api/*}'))).toEqual({ path: "/api/*" });
 });
 
 test.each([

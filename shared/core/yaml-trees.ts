@@ -9,9 +9,8 @@ import {
   parseAllDocuments,
   type ScalarTag,
 } from "yaml";
-import { z } from "zod";
+import { isJson, startsAsJson, withoutComments } from "./json-comments.ts";
 import { NESTING_MAX } from "./nesting.ts";
-import { parseJson } from "./text.ts";
 
 const ALIASES_MAX = 1000;
 const REPEATED_MAX_MIB = 1;
@@ -31,6 +30,7 @@ type Extent = { levels: number; length: number };
 type Excess = { offset: number; message: string };
 
 const TOO_DEEP = `is nested over ${NESTING_MAX} levels deep; flatten it`;
+const UNCLOSED = "has a /* comment with no end; close it with */, or if the file is cut short, save it again";
 
 /** The library's own guard counts an anchor's uses, so it refuses an ordinary file with 100 of them. */
 function excessIn(documents: Document.Parsed[]): Excess | undefined {
@@ -86,26 +86,19 @@ function excessIn(documents: Document.Parsed[]): Excess | undefined {
   return undefined;
 }
 
-const STRING_OR_COMMENT = /("[^"\\\n]*(?:\\.[^"\\\n]*)*")|\/\/.*|\/\*[^]*?(?:\*\/|$)/g;
-const JSON_START = /^[\s[]*\{\s*"/;
-
-/** Every line keeps its number. */
-const withoutComments = (text: string): string =>
-  /^\s*[[{/]/.test(text)
-    ? text.replace(STRING_OR_COMMENT, (found, string?: string) => string ?? found.replace(/[^\n]+/g, " "))
-    : text;
-
 /** `tags` take precedence over YAML's own. */
 export function treesOf(text: string, tags: ScalarTag[] = []): Trees {
   // Editors allow // and /* comments in JSON. In YAML the same signs are data, as in a URL with no quotes.
   const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  const bare = withoutComments(source);
-  if (bare !== source && parseJson(z.unknown(), bare) !== undefined) return parse(bare, tags);
+  const { bare, unclosedAt } = withoutComments(source);
   const trees = parse(source, tags);
-  if (bare === source || !JSON_START.test(bare) || !hasErrors(trees)) return trees;
-  // JSON with a mistake besides its comments, which would be blamed for it.
+  if (bare === source) return trees;
   const apart = parse(bare, tags);
-  return hasErrors(apart) ? apart : trees;
+  // With a mistake besides its comments, they would be blamed for it.
+  const isFlawedJson = startsAsJson(bare) && hasErrors(trees) && hasErrors(apart);
+  if (!isJson(bare) && !isFlawedJson) return trees;
+  if (unclosedAt === undefined) return apart;
+  return { ...apart, documents: [], flaw: { line: trees.lineAt(unclosedAt), message: UNCLOSED } };
 }
 
 const hasErrors = ({ documents }: Trees): boolean => documents.some(({ errors }) => errors.length > 0);
