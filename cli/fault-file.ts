@@ -14,11 +14,19 @@ export type FaultFile = {
 
 const REFUSAL = /^(.*?executor\[\w+:([\w-]+)\]: )(.*)$/;
 
+/** The first that fits a refusal's reason and message. The state of a cluster is no field's fault. */
+const FIELDS: [RegExp, string][] = [
+  [/^duration-over-ceiling /, "duration:"],
+  [/^no-pods (\S+ has no \w+|no workload in \S+ has a live pod) "/, "targets:"],
+  [/^unknown-gvk \S+ is not in engine (\S+) .*; use engine "\1"/, "api_version:"],
+  [/^unknown-gvk \S+ is not in engine /, "engine:"],
+  [/^unknown-gvk (?!\S+ is not in this cluster's catalog)/, "resource_kind:"],
+];
+
 /** The refusal as a problem that starts with its field, if one field is to blame. */
 function problemOf(reason: string, message: string): string | undefined {
   if (reason === "schema-invalid") return /^(unknown field|\w+[.:[])/.test(message) ? message : undefined;
-  if (reason === "unknown-gvk") return message.includes("is not in engine") ? "engine:" : "resource_kind:";
-  return { "duration-over-ceiling": "duration:", "no-pods": "targets:" }[reason];
+  return FIELDS.find(([pattern]) => pattern.test(`${reason} ${message}`))?.[1];
 }
 
 /** A Chaos Mesh object is judged as the manifest that is made of it, whose targets have no one line. */

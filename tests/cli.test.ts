@@ -180,6 +180,14 @@ describe("a manifest file", () => {
     ["--preview --manifest", yaml.replace("count: 1", "count: many"), /: m:6: spec.count: /],
     ["--manifest", yaml.replace("duration", "lasts"), /: m:10: unknown field "lasts"/],
     ["--manifest", yaml.replace("native", "nativ"), /: m:2: PodKill is not in engine nativ/],
+    ["--manifest", yaml.replace("/v1", "/v2"), /: m:3: PodKill is not in engine native/],
+    ["--manifest", podChaos.replace("99h", "30s"), /\]: PodChaos is not in this cluster's catalog/],
+    ["--manifest", yaml.replace("name: payments", "labels: {app: none}"), /no-pods\]: (?!m:)/],
+    [
+      "--manifest",
+      yaml.replace("name: payments", "kind: Pod\r\n    name: gone"),
+      /: m:7: no workload in shop/,
+    ],
     ["--manifest", yaml.replace("PodKill", "PodKil"), /: m:4: the catalog has no kind/],
     ["--manifest", yaml.replace("name: payments", "name: paymnts"), /: m:7: shop has no workload/],
     [
