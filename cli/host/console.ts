@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { glob, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { buildOnce } from "../../infra/local/build-once.ts";
+import { readCurrentBuild } from "../../infra/local/current-build.ts";
 import { IS_PACKAGED, ROOT } from "../../infra/local/root.ts";
 import { type ConsoleFiles, readConsole } from "../../functions/api/console.ts";
 import { lazily } from "../../infra/lazy.ts";
@@ -23,13 +23,15 @@ export async function buildConsole(dir: string): Promise<void> {
   });
 }
 
-async function builtConsole(): Promise<string> {
+async function readSources(): Promise<string[]> {
+  const files = await Array.fromAsync(glob(SOURCES, { cwd: ROOT, exclude: ["**/*.test.*"] }));
   const sources: string[] = [];
-  for (const file of (await Array.fromAsync(glob(SOURCES, { cwd: ROOT }))).sort())
-    sources.push(file, await readFile(join(ROOT, file), "base64"));
-  return buildOnce(BUILDS, sources, (out) => buildConsole(out));
+  for (const file of files.sort()) sources.push(file, await readFile(join(ROOT, file), "base64"));
+  return sources;
 }
 
-export const consoleFiles: () => Promise<ConsoleFiles> = lazily(async () =>
-  readConsole(IS_PACKAGED ? PACKAGED_CONSOLE : await builtConsole()),
+export const consoleFiles: () => Promise<ConsoleFiles> = lazily(() =>
+  IS_PACKAGED
+    ? readConsole(PACKAGED_CONSOLE)
+    : readCurrentBuild(BUILDS, { inputs: readSources, build: buildConsole, read: readConsole }),
 );
