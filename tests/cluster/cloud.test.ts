@@ -213,10 +213,14 @@ describeOnRealNode("a deployment", () => {
         () => logs().some((entry) => entry.event === name && entry.cluster === cluster && entry.ts >= since),
         LONG,
       );
-    async function restart(whileDown = () => {}) {
+    async function restart(whileDown: () => unknown) {
       await Promise.all([cloud.functions.work.kill(), cloud.functions.undo.kill()]);
-      whileDown();
+      await whileDown();
       await Promise.all([cloud.start("work"), cloud.start("undo")]);
+    }
+    async function restartDuringFault(cluster: string) {
+      await hasCome(cluster, "fault.injected");
+      await restart(async () => expect(await admin.call("active", { cluster })).toHaveLength(1));
     }
 
     // A fault this short rightly fails if it is killed while being applied, so the kills come before and after that.
@@ -226,10 +230,9 @@ describeOnRealNode("a deployment", () => {
     const ends = [await startCycle("west")];
     await hasCome("west", "cycle.started");
     await restart(() => westLine.cut(false));
-    await hasCome("west", "plan.generated");
+    await restartDuringFault("west");
     ends.push(await startCycle("east"));
-    await Promise.all(["east", "west"].map((cluster) => hasCome(cluster, "fault.injected")));
-    await restart();
+    await restartDuringFault("east");
 
     const faults = await Promise.all(ends.map((end) => end()));
     expect([...lost].map((text): string => JSON.parse(text).id).sort()).toEqual(

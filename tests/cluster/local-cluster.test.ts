@@ -6,6 +6,7 @@ import { createInterface } from "node:readline";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { BUSYBOX_IMAGE, PAUSE_IMAGE, startLocalCluster } from "../../emulators/cluster/index.ts";
 import { CLUSTERS_DIR } from "../../emulators/cluster/plan.ts";
+import { exists, killGroup } from "../../emulators/cluster/processes.ts";
 import { IMAGES, SIMULATED_NODE_LABEL } from "../../shared/core/images.ts";
 import { installScript, removeScript } from "../../shared/lease/changes/nftables.ts";
 import { apiGet } from "../support/api-server.ts";
@@ -65,19 +66,20 @@ const hostSettings = () => ({
   ].map((name) => readProc(`sys/${name}`)),
 });
 
-/** Starts a cluster from a process of its own, which leads its process group as a shell's job does. */
-async function startOwner(node) {
+/** A parent that never reaps. Its dead child's id stays taken, so no other start takes that cluster for abandoned. */
+const NEGLECTFUL = ["sh", "-c", `trap '' INT; "$@" & exec tail -f /dev/null`, "sh"];
+
+/** Starts a cluster from a process of its own, in a process group of its own as a shell's job is. */
+async function startOwner(node, parent = []) {
   const script = `
     import { startLocalCluster } from ${JSON.stringify(`${import.meta.dirname}/../../emulators/cluster/index.ts`)};
     process.on("SIGINT", () => console.log("interrupted"));
-    console.log(JSON.stringify(await startLocalCluster({ node: "${node}" })));`;
-  const owner = spawn(process.execPath, ["--input-type=module", "-e", script], {
-    detached: true,
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  onTestFinished(() => void owner.kill("SIGKILL"));
-  const lines = createInterface(owner.stdout)[Symbol.asyncIterator]();
-  return { owner, lines, cluster: JSON.parse((await lines.next()).value) };
+    console.log(JSON.stringify({ pid: process.pid, cluster: await startLocalCluster({ node: "${node}" }) }));`;
+  const [program, ...args] = [...parent, process.execPath, "--input-type=module", "-e", script];
+  const job = spawn(program, args, { detached: true, stdio: ["ignore", "pipe", "inherit"] });
+  onTestFinished(() => killGroup(job.pid, "SIGKILL"));
+  const lines = createInterface(job.stdout)[Symbol.asyncIterator]();
+  return { job, lines, ...JSON.parse((await lines.next()).value) };
 }
 
 const supervisorOf = ({ kubeconfig }) => Number(readFileSync(`${dirname(kubeconfig)}/process-group`, "utf8"));
@@ -101,17 +103,18 @@ function lifecycle(node) {
   });
 
   test("Ctrl-C reaches only the owner, and kill -9 of the owner removes the cluster", async () => {
-    const { owner, lines, cluster } = await startOwner(node);
-    process.kill(-Number(owner.pid), "SIGINT");
+    const { job, pid, lines, cluster } = await startOwner(node, NEGLECTFUL);
+    killGroup(job.pid, "SIGINT");
     expect((await lines.next()).value).toBe("interrupted");
     await runPod(cluster, "survivor");
 
-    owner.kill("SIGKILL");
+    process.kill(pid, "SIGKILL");
     await expect.poll(() => traces(cluster), { timeout: 60_000 }).toEqual(NO_TRACES);
+    expect(exists(pid)).toBe(true);
   });
 
   test("the next start removes a cluster whose owner and supervisor were both killed", async () => {
-    const { owner, cluster } = await startOwner(node);
+    const { job: owner, cluster } = await startOwner(node);
     await runPod(cluster, "orphan");
     // Stopped first, or it would clear up after its supervisor.
     owner.kill("SIGSTOP");
