@@ -5,13 +5,18 @@ import { LongestFirst } from "./tests/support/longest-first.ts";
 
 const UNIT = "{cli,emulators,functions,infra,shared,tests,web}/**/*.test.ts";
 const NOT_UNIT = ["tests/browser/**", "tests/cluster/**", "tests/slow/**"];
-/** A module cannot be mocked once an earlier file has loaded it, and `alwaysVerifyTls` cannot be taken back. */
+/** A module cannot be mocked once an earlier file has loaded it, and `alwaysVerifyTls` remembers the switch. */
 const ISOLATED = globSync(UNIT, { exclude: NOT_UNIT }).filter((file) =>
-  /vi\.mock\(|alwaysVerifyTls\(/.test(readFileSync(file, "utf8")),
+  /vi\.mock\(|stubEnv\("NODE_TLS_REJECT_UNAUTHORIZED"/.test(readFileSync(file, "utf8")),
 );
 
-// Files take turns in a process, which then loads and compiles each module once.
-const sharing = { isolate: false, setupFiles: ["tests/support/restore.ts"] };
+const sharing = {
+  // Files take turns in a process, which then loads and compiles each module once.
+  isolate: false,
+  setupFiles: ["tests/support/restore.ts"],
+  // Node loads the source itself, as it does for the commands. Vite's runner slows each call between modules.
+  experimental: { viteModuleRunner: false, nodeLoader: false },
+};
 
 const onClusters = { ...sharing, testTimeout: 180_000, hookTimeout: 600_000 };
 
@@ -19,6 +24,8 @@ const everywhere = {
   // Files wait for pods and deadlines about half of the time. Each cluster takes about 1 GiB.
   maxWorkers: Math.min(2 * availableParallelism() + 1, 6),
   testTimeout: 60_000,
+  // Spends memory to collect garbage less often.
+  execArgv: ["--min-semi-space-size=32"],
   // Google's libraries would otherwise probe a metadata address.
   env: { METADATA_SERVER_DETECTION: "none" },
 };
