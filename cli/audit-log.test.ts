@@ -18,13 +18,27 @@ test.each(PREFIXES)("a commented-out event is none, after %j", async (prefix) =>
 });
 
 test.each(PREFIXES)("a last line is reported once wherever it is cut, after %j", async (prefix) => {
-  const whole = lineOf("b");
+  const whole = prefix + lineOf("b");
   for (let length = 1; length < whole.length; length++) {
-    expect(await read(prefix + lineOf("a"), prefix + whole.slice(0, length))).toEqual({
+    expect(await read(prefix + lineOf("a"), whole.slice(0, length))).toEqual({
       events: ["a"],
       warnings: [expect.stringMatching(/is cut short at line 2,|1 damaged audit line \(2\)/)],
     });
   }
+});
+
+test.each(PREFIXES)("a first line is reported once wherever it loses its start, after %j", async (prefix) => {
+  const whole = lineOf("a");
+  for (let from = 1; from < whole.length; from++) {
+    expect(await read(whole.slice(from), prefix + lineOf("b"))).toEqual({
+      events: ["b"],
+      warnings: [expect.stringMatching(/begins inside a line,|1 damaged audit line \(1\)/)],
+    });
+  }
+});
+
+test.each(PREFIXES)("a blank last line is no cut, after %j", async (prefix) => {
+  expect(await read(prefix + lineOf("a"), prefix, "")).toEqual({ events: ["a"], warnings: [] });
 });
 
 test("another program's whole last line is no cause for a warning", async () => {

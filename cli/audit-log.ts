@@ -20,6 +20,12 @@ const YAML_MARK = /^\s+component: audit$/;
 const isUnfinished = (text: string): boolean =>
   text.startsWith("{") && parseJson(z.unknown(), text) === undefined;
 
+/** The end of an object, as `tail -c` leaves one. */
+const isRemainder = (text: string): boolean =>
+  text.trimEnd().endsWith("}") &&
+  text.split("}").length > text.split("{").length &&
+  parseJson(z.unknown(), contentOf(text)) === undefined;
+
 async function readFile(path: string, warn: Warn, take: Take): Promise<void> {
   const source = sourceName(path);
   const problem = (what: string): RequestError => new RequestError("input", `${source} ${what}`);
@@ -38,6 +44,8 @@ async function readFile(path: string, warn: Warn, take: Take): Promise<void> {
         else damaged.push(String(line));
         hasEvent ||= copy !== undefined;
       } else {
+        if (line === 1 && isRemainder(text))
+          warn(`${source} begins inside a line, so its first rows may be incomplete; save it from the start`);
         hasNul ||= text.includes("\0");
         isYaml ||= YAML_MARK.test(text);
       }

@@ -1,7 +1,8 @@
 // The JSON objects in a log, one at a time, so that a large file or one that is cut short is still read.
 import { chunksOf } from "./documents.ts";
+import { isPartOfPrefix } from "./log-line.ts";
 
-/** A line, or one element of an array. `cut` marks an array that the file ends inside. */
+/** A line, or one element of an array. `cut` marks an array, or a line's prefix, that the file ends inside. */
 export type JsonText = { text: string; line: number; cut?: true };
 
 const ARRAY_START = /^\s*\[\s*([{\]]|$)/;
@@ -21,8 +22,8 @@ async function* textOf(path: string): AsyncGenerator<string> {
   }
 }
 
-/** The lines that each chunk completes. */
-async function* linesOf(path: string): AsyncGenerator<string[]> {
+/** The lines that each chunk completes, and then any last one that has no end. */
+async function* linesOf(path: string): AsyncGenerator<{ lines: string[]; isUnended?: true }> {
   let [rest, isAfterCr] = ["", false];
   for await (const chunk of textOf(path)) {
     const text = isAfterCr && chunk.startsWith("\n") ? chunk.slice(1) : chunk;
@@ -30,9 +31,9 @@ async function* linesOf(path: string): AsyncGenerator<string[]> {
     const lines = text.split(text.includes("\r") ? LINE_END : "\n");
     lines[0] = rest + (lines[0] ?? "");
     rest = lines.pop() ?? "";
-    yield lines;
+    yield { lines };
   }
-  if (rest !== "") yield [rest];
+  if (rest !== "") yield { lines: [rest], isUnended: true };
 }
 
 /** In batches, so that a long log costs no promise for each line. */
@@ -41,12 +42,13 @@ export async function* jsonTextBatchesIn(path: string): AsyncGenerator<JsonText[
   /** 0 is outside any array, and 1 is between its elements. */
   let depth = 0;
   let element: JsonText | undefined;
-  for await (const lines of linesOf(path)) {
+  for await (const { lines, isUnended } of linesOf(path)) {
     const batch: JsonText[] = [];
     for (const text of lines) {
       line += 1;
       if (depth === 0 && !ARRAY_START.test(text)) {
-        if (text.trim() !== "") batch.push({ text, line });
+        if (text.trim() === "") continue;
+        batch.push(isUnended && isPartOfPrefix(text) ? { text, line, cut: true } : { text, line });
         continue;
       }
       let from = 0;
