@@ -1,5 +1,5 @@
 // Opens the file, and makes sure that it is a store which this release can read and write.
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { pathToFileURL } from "node:url";
@@ -66,6 +66,8 @@ export function openDatabase(path: string): DatabaseSync {
   let db: DatabaseSync | undefined;
   try {
     mkdirSync(dirname(file), { recursive: true });
+    // It holds identities and transcripts. SQLite gives its log the same mode.
+    if (!existsSync(file)) writeFileSync(file, "", { flag: "a", mode: 0o600 });
     db = new DatabaseSync(file, { timeout: LOCK_WAIT_MS });
     setUp(db);
     return db;

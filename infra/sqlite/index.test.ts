@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -9,6 +9,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { INDEXES } from "../../shared/core/indexes.ts";
 import { StoreUnavailable } from "../../shared/core/store.ts";
 import { follow, increment, put, storeContract, write } from "../../tests/contracts/store.ts";
+import { scratch } from "../../tests/support/commands.ts";
 import { openDatabase } from "./database.ts";
 import { openSqliteStore } from "./index.ts";
 import { selectFor } from "./queries.ts";
@@ -209,4 +210,10 @@ describe("opening", () => {
       expect(() => open(path)).toThrow(/^the store .* cannot be written \(.*\); name a file in a folder/);
     }
   });
+});
+
+test("a new store and its log are their owner's alone", () => {
+  const file = scratch()("simian.db");
+  using _ = openDatabase(file);
+  expect(["", "-wal", "-shm"].map((end) => statSync(file + end).mode & 0o777)).toEqual([0o600, 0o600, 0o600]);
 });
