@@ -19,7 +19,7 @@ _simian() {
   found=(\${(f)"$(\${~words[1]} completion words -- "\${(@)words[2,CURRENT-1]}" "$PREFIX" 2>/dev/null)"})
   found=("\${(@)found//:/\\\\:}")
   found=("\${(@)found/$'\\t'/:}")
-  if (( $#found )); then _describe simian found; else _files; fi
+  if (( $#found )); then _describe simian found; else compset -P 1 '--*='; _files; fi
 }
 if [[ $funcstack[1] == _simian ]]; then _simian; else compdef _simian simian; fi`;
 
