@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { arenaLines } from "../cli/commands/resilience.ts";
 import { submitFault } from "../shared/chaos/executor/submit.ts";
 import { transact } from "../shared/core/transaction.ts";
 import { LEDGERS, readLedger, withFaultAt } from "../shared/lease/ledger.ts";
@@ -19,6 +20,9 @@ describe("nothing is earned or lost", () => {
     expect(await plane.report()).toMatchObject(UNKNOWN);
     expect(await plane.cell("payments", "pod-loss")).toMatchObject({ state: "inconclusive", fault_uid });
     expect(await plane.next()).not.toBe("PodKill payments");
+    expect(arenaLines(await plane.report())[0]).toContain(
+      `not measured. Fault ${fault_uid} proved nothing: the fault had no effect`,
+    );
   });
 
   test("by faults that overlap", async () => {

@@ -14,9 +14,12 @@ type Flags = ClientFlags & { namespace?: string };
 
 const percent = (value: number | null): string | undefined => (value === null ? undefined : `${value}%`);
 
-const headline = (what: string, { score, coverage, cells, passed, weak }: Standing): string =>
+const UNTRIED = "Run a fault with `simian chaos`, or turn on `simian autonomous`.";
+const DETAILS = "Its row in `simian audit export --format json` says more.";
+
+const headline = (what: string, { score, coverage, cells, passed, weak }: Standing, why = UNTRIED): string =>
   score === null
-    ? `${what}: not measured. Run a fault with \`simian chaos\`, or turn on \`simian autonomous\`.`
+    ? `${what}: not measured. ${why}`
     : `${what}: score ${score}, coverage ${coverage}% (of ${cells} cells, ${passed} passed and ${weak} weak)`;
 
 const weaknessLines = ({ cluster, namespace, weaknesses }: ArenaSummary): string[] =>
@@ -29,12 +32,16 @@ const weaknessLines = ({ cluster, namespace, weaknesses }: ArenaSummary): string
     `  Retest:    ${retest}`,
   ]);
 
-function arenaLines(arena: ArenaResilience): string[] {
+export function arenaLines(arena: ArenaResilience): string[] {
   const columns = Failure.options.filter((failure) =>
     arena.workloads.some(({ failures }) => failures.some((cell) => cell.failure === failure)),
   );
+  const tried = arena.workloads
+    .flatMap(({ failures }) => failures)
+    .find(({ state }) => state === "inconclusive");
+  const why = tried && `Fault ${tried.fault_uid} proved nothing: ${tried.note}. ${DETAILS}`;
   return [
-    headline(arena.namespace, arena),
+    headline(arena.namespace, arena, why),
     "",
     ...table(
       ["WORKLOAD", "SCORE", "COVERAGE", ...columns.map((failure) => failure.toUpperCase())],

@@ -1,5 +1,5 @@
 // The cluster that the demo plays on, with the shop in it and the store that goes with it.
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type NodeKind, startLocalCluster } from "../../emulators/cluster/index.ts";
@@ -65,6 +65,8 @@ export async function setStage(
   say("Deploying the demo shop ...");
   await deployShop(cluster, ARENA, signal);
 
+  if (local && existsSync(dir.file("demo.db")))
+    say(`A new cluster gets a new store. Earlier runs stay in ${dir.file("audit.jsonl")}`);
   const store = local ? await freshStore(dir.file("demo.db")) : openSqliteStore(dir.file(`demo-${name}.db`));
   cleanup.defer(() => store.close());
   return {

@@ -26,7 +26,10 @@ export const Manifest = z.strictObject({
   engine: z.string().min(1).max(100),
   api_version: z.string().min(1).max(100),
   resource_kind: z.string().min(1).max(100),
-  spec: z.record(z.string(), z.unknown()),
+  spec: z.record(z.string(), z.unknown(), {
+    error: ({ input }) =>
+      input === undefined ? "is missing; add it, as {} where the kind's defaults will do" : undefined,
+  }),
   targets: z
     .array(Target)
     .min(1, { error: 'is empty; add one such as {"namespace": "shop", "name": "payments"}' })

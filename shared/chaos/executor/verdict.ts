@@ -52,7 +52,10 @@ export function verdictOn({ ending, effect, tally, recovery }: Evidence): {
   }
   const checks = tally.samples[0]?.readings.length ?? 0;
   if (checks === 0)
-    return { verdict: "unverified", detail: "the arena has no check and no other workload to watch" };
+    return {
+      verdict: "unverified",
+      detail: "the arena has no check and no other workload to watch; add one with `simian checks apply`",
+    };
   const held = `${plural(checks, "check")} held over ${plural(tally.during, "sample")}`;
   return { verdict: "survived", detail: `the effect was seen, ${held}, and it recovered` };
 }
