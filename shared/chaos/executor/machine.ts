@@ -1,11 +1,14 @@
 // admitting → running → recovering → closed. Every source of faults takes this one path.
+import { reader } from "../../core/collection.ts";
 import { isConfigured } from "../../core/config.ts";
 import type { StepPorts } from "../../core/ports.ts";
+import { readState } from "../../core/record.ts";
 import { machine, type Step } from "../../core/step.ts";
+import { messageOf } from "../../core/text.ts";
 import { removeProber } from "../probes/prober.ts";
 import { admit } from "./admit.ts";
 import { closeBlind, isBlind } from "./blind.ts";
-import { type Closed, FAULT, type Fault } from "./fault.ts";
+import { type Admitting, type Closed, FAULT, type Fault } from "./fault.ts";
 import { recover } from "./recover.ts";
 import { closeStranded } from "./strand.ts";
 import { watch } from "./watch.ts";
@@ -17,13 +20,27 @@ async function tidy(fault: Closed, step: Step<Fault>, ports: StepPorts): Promise
   await step.commit(() => ({ state: { ...fault, prober: undefined }, dueAt: null }));
 }
 
+/** A worker that has lost its fault may have made the probe pod again, after `tidy` removed it. */
+async function tidyAfterLoss({ uid, cluster, prober }: Admitting, ports: StepPorts): Promise<void> {
+  if (!prober) return;
+  try {
+    const current = await readState(reader(ports.store), FAULT, uid);
+    if (current?.phase === "closed") await removeProber(ports.cluster(cluster), prober);
+  } catch (error) {
+    ports.log("WARN", "a probe pod may be left to its timer", { fault: uid, error: messageOf(error) });
+  }
+}
+
 export const faultMachine = machine(FAULT, (fault, step, ports) => {
   const abandoned = fault.phase === "recovering" && fault.ending.reason === "abandoned";
   if (abandoned || !isConfigured(ports.config, fault.cluster))
     return step.commit((tx) => closeStranded(tx, fault));
   switch (fault.phase) {
     case "admitting":
-      return admit(fault, step, ports);
+      return admit(fault, step, ports).catch(async (error: unknown) => {
+        await tidyAfterLoss(fault, ports);
+        throw error;
+      });
     case "running":
       return watch(fault, step, ports);
     case "recovering":

@@ -16,7 +16,6 @@ export type Prober = z.infer<typeof Prober>;
 
 type Owner = { faultUid: string; storeId: string };
 
-/** A Job with no pods: Kubernetes deletes it at its deadline, and with it all that it owns. */
 /** Makes what is missing. Resolves to why the pod is not Ready yet, if it is not. */
 export async function startProber(
   cluster: Cluster,
