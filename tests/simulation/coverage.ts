@@ -78,7 +78,7 @@ const REQUIRED = {
 type Group = keyof typeof REQUIRED;
 
 /** With fewer, something may go unexercised by chance. */
-export const MANY_SEEDS = 200;
+export const MANY_SEEDS = 300;
 
 export type Count = (group: Group, name: string) => void;
 
