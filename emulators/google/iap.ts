@@ -153,6 +153,7 @@ export async function startIap(): Promise<Iap> {
     // The caller may have left while its assertion was being signed.
     if (response.destroyed) return;
     const onward = forward(target, { method, path, headers, agent: false }, (reply) => {
+      if (response.destroyed) return void reply.destroy();
       response.writeHead(reply.statusCode ?? 502, reply.headers).flushHeaders();
       pipeline(reply, response, () => {});
     });

@@ -1,5 +1,5 @@
 // Chromium, through the IAP stand-in, on `simian serve` and a real cluster.
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFailed, test } from "vitest";
 import { clientFor } from "../../cli/connect.ts";
 import { establishBaseline } from "../../cli/follow.ts";
 import { startIap } from "../../emulators/google/iap.ts";
@@ -12,6 +12,7 @@ import {
   open,
   panel,
   setHidden,
+  storyOf,
   text,
 } from "../support/browser.ts";
 import { useCluster, waitFor } from "../support/cluster.ts";
@@ -318,7 +319,10 @@ describeInBrowser("the console", () => {
   });
 
   test("the stream resumes with no gap or repeat after it ends, the network drops or the session expires", async () => {
+    await api.call("configure", { hypothesis: "before" });
     const page = await openAs(VIEWER, `${arena}?q=step-`);
+    const story = storyOf(page);
+    onTestFailed(() => console.error(story.slice(-40).join("\n")));
     const sent = [];
     const happen = async (client = api) => {
       sent.unshift(`step-${sent.length}`);

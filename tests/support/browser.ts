@@ -35,6 +35,17 @@ export async function open(url: string, options = {}) {
   return page;
 }
 
+/** A page's requests and what became of them, to explain a failure. */
+export function storyOf(page): string[] {
+  const lines = [];
+  const tell = (...parts) => lines.push([new Date().toISOString(), ...parts].join(" "));
+  page.on("request", (request) => tell("asked", request.url(), request.headers()["last-event-id"]));
+  page.on("response", (response) => tell(response.status(), response.url()));
+  page.on("requestfinished", (request) => tell("ended", request.url()));
+  page.on("requestfailed", (request) => tell(request.failure()?.errorText, request.url()));
+  return lines;
+}
+
 export const button = (within, name) => within.getByRole("button", { name, exact: true });
 export const link = (within, name) => within.getByRole("link", { name, exact: true });
 export const panel = (page, name) => page.getByRole("region", { name, exact: true });
