@@ -35,6 +35,20 @@ test("an effect that outlives an abort is not-recovered, names the pod, and bars
   await expect(plane.submit("PodKill", "payments")).resolves.toMatch(/^f-/);
 });
 
+test("a port that closes by itself is not taken for a block's effect", async () => {
+  const plane = startPlane();
+  const dial = plane.cluster.dial.bind(plane.cluster);
+  plane.cluster.dial = async (from, dials) =>
+    plane.cluster.blocks().length > 0
+      ? dials.map(() => ({ outcome: "failed", elapsedMs: 1, error: "ECONNREFUSED" }))
+      : dial(from, dials);
+  const uid = await plane.submit("NetworkBlock", "payments", { duration: "5m" });
+  expect(await plane.closed(uid)).toMatchObject({
+    verdict: "no-effect",
+    verdict_detail: expect.stringContaining("ECONNREFUSED"),
+  });
+});
+
 test("damage beyond the target fails a control check, which ends the fault and is reported", async () => {
   const plane = startPlane();
   await plane.call("applyChecks", { namespace: "shop", checks: [reach("frontend", { stop: true })] });

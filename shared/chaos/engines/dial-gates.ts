@@ -9,9 +9,11 @@ const BEFORE_MS = 30 * SECOND_MS;
 const MEASURABLE_DELAY_MS = 100;
 const DIAL_MAX_MS = 10 * SECOND_MS;
 
-export function partitionGates(port?: number): Gates {
+/** Where packets are known to be dropped, a refusal shows that one got through, to a port that is closed. */
+export function partitionGates(port?: number, { drops = false } = {}): Gates {
   const reachable = { port, expect_reachable: true, timeout: BEFORE_MS };
-  const partitioned = { port, expect_unreachable: true, timeout: MINUTE_MS, request_timeout: 2 * SECOND_MS };
+  const silence = drops ? { expect_timeout: true } : { expect_unreachable: true };
+  const partitioned = { port, ...silence, timeout: MINUTE_MS, request_timeout: 2 * SECOND_MS };
   return {
     gates: [
       { name: "simian-reachable-before", type: "tcp", mode: "SOT", spec: reachable },

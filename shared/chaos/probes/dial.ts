@@ -11,6 +11,7 @@ import { podsOf } from "./subjects.ts";
 
 export function dialExpectation(spec: DialSpec): string {
   if (spec.expect_unreachable) return "unreachable";
+  if (spec.expect_timeout) return "a timeout";
   return [
     spec.expect_status === undefined ? "reachable" : `status ${spec.expect_status}`,
     spec.min_latency && `in at least ${formatDuration(spec.min_latency)}`,
@@ -45,7 +46,7 @@ export function judgeDial(spec: DialSpec, result: DialResult): Observation {
       min > 0 && max === Infinity && !spec.expect_reachable && !spec.expect_status && !readsBody;
     const timedOut = result.outcome === "timeout";
     return seen(
-      spec.expect_unreachable === true || (onlySlow && timedOut),
+      spec.expect_unreachable === true || ((onlySlow || spec.expect_timeout === true) && timedOut),
       timedOut ? `timed out after ${elapsed}` : result.error,
     );
   }
@@ -55,6 +56,7 @@ export function judgeDial(spec: DialSpec, result: DialResult): Observation {
     (text !== undefined && text.includes(part ?? "") && (whole === undefined || text.trim() === whole));
   const passed =
     !spec.expect_unreachable &&
+    !spec.expect_timeout &&
     result.elapsedMs >= min &&
     result.elapsedMs <= max &&
     (spec.expect_status === undefined || result.status === spec.expect_status) &&

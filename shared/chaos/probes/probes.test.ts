@@ -53,6 +53,9 @@ const timeout = { outcome: "timeout", elapsedMs: 3000, error: "timed out" };
 const refused = { outcome: "failed", elapsedMs: 1, error: "ECONNREFUSED" };
 
 test.each([
+  [{ expect_timeout: true }, timeout, "passed"],
+  [{ expect_timeout: true }, { outcome: "failed", elapsedMs: 1, error: "ECONNREFUSED" }, "failed"],
+  [{ expect_timeout: true }, answered({ status: 200 }), "failed"],
   [{ expect_unreachable: true }, timeout, "passed"],
   [{ expect_unreachable: true }, answered({ status: 503 }), "failed"],
   [{ min_latency: 500 }, timeout, "passed"],

@@ -28,6 +28,7 @@ const dialling = {
   port: Port.optional(),
   expect_reachable: z.boolean().optional(),
   expect_unreachable: z.boolean().optional(),
+  expect_timeout: z.boolean().optional(),
   min_latency: Latency.optional(),
   max_latency: Latency.optional(),
   request_timeout: Latency.optional(),
@@ -47,6 +48,7 @@ const atMostOneOf = (...fields: string[]) =>
     if (clash.length > 1) context.addIssue(`${clash.join(" and ")} do not go together; keep one`);
   });
 
+const NO_ANSWER = ["expect_unreachable", "expect_timeout"] as const;
 const ANSWER = ["expect_reachable", "min_latency", "max_latency"];
 const HTTP_ANSWER = [...ANSWER, "expect_status", "expect_contains", "expect_equals"];
 const K8S_EXPECTATIONS = ["expect_contains", "expect_empty", "expect_at_least"];
@@ -77,9 +79,9 @@ export type K8sSpec = z.infer<typeof K8sSpec>;
 export const TcpSpec = z
   .strictObject(dialling)
   .check(
-    needsOneOf("expect_unreachable", ...ANSWER),
+    needsOneOf(...NO_ANSWER, ...ANSWER),
     atMostOneOf("name", "label_selector"),
-    ...ANSWER.map((field) => atMostOneOf("expect_unreachable", field)),
+    ...ANSWER.map((field) => atMostOneOf(...NO_ANSWER, field)),
   );
 
 export const HttpSpec = z
@@ -102,10 +104,10 @@ export const HttpSpec = z
     expect_equals: z.string().max(1000).optional(),
   })
   .check(
-    needsOneOf(...HTTP_ANSWER, "expect_unreachable"),
+    needsOneOf(...HTTP_ANSWER, ...NO_ANSWER),
     atMostOneOf("url", "name", "label_selector"),
     ...["port", "path", "scheme"].map((field) => atMostOneOf("url", field)),
-    ...HTTP_ANSWER.map((field) => atMostOneOf("expect_unreachable", field)),
+    ...HTTP_ANSWER.map((field) => atMostOneOf(...NO_ANSWER, field)),
   );
 /** A tcp spec is an http spec that leaves the http fields out. */
 export type DialSpec = z.infer<typeof HttpSpec>;

@@ -71,7 +71,7 @@ export const networkBlock = defineKind({
     return allow({
       change: filterOn(pods, rulesFor(spec, peers.value, kubeletAddresses(pods, site.nodes)), images),
       pods,
-      ...(shows ? partitionGates(port) : { gates: [] }),
+      ...(shows ? partitionGates(port, { drops: true }) : { gates: [] }),
     });
   },
 });
