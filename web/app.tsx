@@ -1,12 +1,12 @@
-import { lazy, type ReactNode, Suspense } from "react";
+import { lazy, type ReactNode } from "react";
 import { Redirect, Router, useLocation, useSearchParams } from "wouter";
 import { baseOf, originIn } from "./deployments/address.ts";
 import { deploymentAt, registry } from "./deployments/registry.ts";
 import { Scope } from "./deployments/scope.tsx";
+import { Boundary, Deferred } from "./parts/boundary.tsx";
 import { Loading } from "./parts/panel.tsx";
 import { DEPLOYMENTS_PATH, SCORECARD_PATH } from "./paths.ts";
 import { Banners } from "./shell/banners.tsx";
-import { Boundary } from "./shell/boundary.tsx";
 import { Footer } from "./shell/footer.tsx";
 import { Controls, Header, LoneNavigation, Navigation } from "./shell/header.tsx";
 import { Notices } from "./shell/notices.tsx";
@@ -27,9 +27,9 @@ export function App(): ReactNode {
   const [params] = useSearchParams();
   const base = baseOf(origin, location.origin);
   const scorecard = path.replace(/\/$/, "") === base + SCORECARD_PATH && (
-    <Suspense fallback={<Loading what="the scorecard" />}>
+    <Deferred what="the scorecard">
       <ScorecardView />
-    </Suspense>
+    </Deferred>
   );
   const toScorecard = <Redirect to={base + SCORECARD_PATH + location.search} replace />;
   if (!scorecard && params.has("scorecard")) return toScorecard;
@@ -41,7 +41,9 @@ export function App(): ReactNode {
       </a>
       {header}
       <main id="content" tabIndex={-1}>
-        <Boundary resetKey={path}>{content}</Boundary>
+        <Boundary what="this view" resetKey={path}>
+          {content}
+        </Boundary>
       </main>
       <Notices />
       {shown.length > 1 && <Footer entries={shown} chosen={origin} />}

@@ -367,6 +367,27 @@ describeInBrowser("the console", () => {
     expect(new Set(cursors).size).toBeGreaterThanOrEqual(3);
   });
 
+  test("a part whose file does not arrive says so, and leaves the rest of the page working", async () => {
+    await scaleDown();
+    const page = await openAs(WRITER);
+    await page.route(/\/(graph|drills)-[^/]*\.js$/, (route) => route.abort("connectionreset"));
+    await link(page, "shop").click();
+    await text(panel(page, "Dependencies")).toContain("Could not show the graph");
+    await button(page, "Clear ScaleDown on db").click();
+    await text(panel(page, "Running faults")).toContain("Nothing is injected");
+
+    await link(page, "Drills").click();
+    await text(page.getByRole("main")).toContain("Could not show drills");
+    await link(page, "Incidents").click();
+    await text(page.getByRole("main")).toContain("Nothing is watched");
+
+    await page.goto(`${europe.url}/ui${arena}`);
+    await text(panel(page, "Dependencies")).toContain("Could not show the graph");
+    await page.unrouteAll();
+    await button(page, "Reload").click();
+    await count(page.locator(".graph")).toBe(1);
+  });
+
   test("a hidden tab drops its stream, and catches up when it is shown", async () => {
     await expect.poll(() => streams(europe)).toBe(0);
     const page = await openAs(VIEWER);

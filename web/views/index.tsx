@@ -1,9 +1,10 @@
 // Which view a URL shows, within the chosen deployment.
-import { lazy, type ReactNode, Suspense } from "react";
+import { lazy, type ReactNode } from "react";
 import { Link, Route, Switch } from "wouter";
 import { useDeployment, useRead } from "../deployments/hooks.ts";
+import { Deferred } from "../parts/boundary.tsx";
 import { Page } from "../parts/page.tsx";
-import { Empty, Loaded, Loading } from "../parts/panel.tsx";
+import { Empty, Loaded } from "../parts/panel.tsx";
 import { useCell } from "../state/cell.ts";
 import { ArenaView } from "./arena/index.tsx";
 import { ClusterView } from "./cluster.tsx";
@@ -34,28 +35,28 @@ const Routes = (): ReactNode => (
       </Page>
     </Route>
     <Route path="/incidents">
-      <Suspense fallback={<Loading what="incidents" />}>
+      <Deferred what="incidents">
         <IncidentsView />
-      </Suspense>
+      </Deferred>
     </Route>
     <Route path="/incidents/:fp">
       {({ fp }) => (
-        <Suspense fallback={<Loading what="the incident" />}>
+        <Deferred what="the incident">
           <IncidentView key={fp} fp={fp} />
-        </Suspense>
+        </Deferred>
       )}
     </Route>
     <Route path="/resilience/:cluster?/:namespace?">
       {({ cluster, namespace }) => (
-        <Suspense fallback={<Loading what="the scores" />}>
+        <Deferred what="the scores">
           <ResilienceView key={`${cluster}/${namespace}`} {...{ cluster, namespace }} />
-        </Suspense>
+        </Deferred>
       )}
     </Route>
     <Route path="/drills">
-      <Suspense fallback={<Loading what="drills" />}>
+      <Deferred what="drills">
         <DrillsView />
-      </Suspense>
+      </Deferred>
     </Route>
     <Route path="/faults/:uid">{({ uid }) => <FaultView key={uid} uid={uid} />}</Route>
     <Route path="/clusters/:name">{({ name }) => <InCluster name={name} view={ClusterView} />}</Route>
@@ -67,9 +68,9 @@ const Routes = (): ReactNode => (
     </Route>
     <Route path="/clusters/:name/arenas/:namespace/inject">
       {(named) => (
-        <Suspense fallback={<Loading what="the form" />}>
+        <Deferred what="the form">
           <InCluster {...named} view={InjectView} />
-        </Suspense>
+        </Deferred>
       )}
     </Route>
     <Route>

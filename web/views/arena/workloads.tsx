@@ -1,10 +1,11 @@
 // The dependency graph, and ready against wanted replicas.
-import { lazy, type ReactNode, Suspense } from "react";
+import { lazy, type ReactNode } from "react";
 import type { Arena } from "../../../shared/core/names.ts";
 import { plural } from "../../../shared/core/text.ts";
 import { useActive, useRead } from "../../deployments/hooks.ts";
 import { Badge, None } from "../../parts/badges.tsx";
-import { Empty, Loading, ReadPanel } from "../../parts/panel.tsx";
+import { Deferred } from "../../parts/boundary.tsx";
+import { Empty, ReadPanel } from "../../parts/panel.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { Clock } from "../../parts/time.tsx";
 import { activeIn } from "../running.tsx";
@@ -59,9 +60,9 @@ export function Workloads(arena: Arena): ReactNode {
         {({ dependency_graph: calls, dependencies }) =>
           empty || (
             <>
-              <Suspense fallback={<Loading what="the graph" />}>
+              <Deferred what="the graph">
                 <Graph standings={standings} calls={calls} />
-              </Suspense>
+              </Deferred>
               <p className="note">{dependencies.note}</p>
             </>
           )
