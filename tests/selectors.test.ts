@@ -228,6 +228,14 @@ test("with two arenas, each side of a plain Chaos Mesh object reaches only the n
   expect(accepted).toBeGreaterThan(50);
 });
 
+test.each([
+  ["NetworkChaos", { action: "partition", direction: "both" }, "expect_timeout"],
+  ["NetworkPolicy", {}, "expect_unreachable"],
+])("the effect of %s %j is shown by a dial with %s", (kind, spec, expectation) => {
+  const { gates } = judged(kind, spec).value;
+  expect(gates.at(-1).spec).toMatchObject({ [expectation]: true });
+});
+
 describe("a field that reaches past the selector", () => {
   const on = (name) => [{ namespace: "shop", name }];
   const cpu = (more) => ({ stressors: { cpu: { workers: 1, ...more } } });

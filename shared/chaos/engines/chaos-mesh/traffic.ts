@@ -39,7 +39,7 @@ function networkGates({
   device,
 }: z.infer<typeof Network>): Finding {
   if (target || externalTargets.length > 0 || device) return {};
-  if (action === "partition") return direction === "to" ? {} : partitionGates();
+  if (action === "partition") return direction === "to" ? {} : partitionGates(undefined, { drops: true });
   return action === "delay" || action === "netem" ? delayGates(parseDuration(delay?.latency ?? "") ?? 0) : {};
 }
 
@@ -53,7 +53,7 @@ export const networkChaos = podKind({
   kind: "NetworkChaos",
   description:
     "Delays, drops, damages or partitions pods' traffic. With externalTargets its tier is external.",
-  gate: "a dial now fails, or is slow, for an ingress partition or a delay of 100ms or more; the rest is unverified",
+  gate: "a dial now times out, or is slow, for an ingress partition or a delay of 100ms or more; the rest is unverified",
   spec: Network.refine(
     (spec) => ["netem", "partition"].includes(spec.action) || spec[spec.action] !== undefined,
     {
