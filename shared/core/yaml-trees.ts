@@ -91,14 +91,17 @@ export function treesOf(text: string, tags: ScalarTag[] = []): Trees {
   // Editors allow // and /* comments in JSON. In YAML the same signs are data, as in a URL with no quotes.
   const source = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   const { bare, unclosedAt } = withoutComments(source);
+  const asJson = (trees: Trees): Trees => {
+    if (unclosedAt === undefined) return trees;
+    const line = source.slice(0, unclosedAt).split("\n").length;
+    return { ...trees, documents: [], flaw: { line, message: UNCLOSED } };
+  };
+  if (bare !== source && isJson(bare)) return asJson(parse(bare, tags));
   const trees = parse(source, tags);
-  if (bare === source) return trees;
-  const apart = parse(bare, tags);
+  if (bare === source || !startsAsJson(bare) || !hasErrors(trees)) return trees;
   // With a mistake besides its comments, they would be blamed for it.
-  const isFlawedJson = startsAsJson(bare) && hasErrors(trees) && hasErrors(apart);
-  if (!isJson(bare) && !isFlawedJson) return trees;
-  if (unclosedAt === undefined) return apart;
-  return { ...apart, documents: [], flaw: { line: trees.lineAt(unclosedAt), message: UNCLOSED } };
+  const apart = parse(bare, tags);
+  return hasErrors(apart) ? asJson(apart) : trees;
 }
 
 const hasErrors = ({ documents }: Trees): boolean => documents.some(({ errors }) => errors.length > 0);
