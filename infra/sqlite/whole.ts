@@ -26,7 +26,9 @@ export function sqliteSource(path: string): Source {
   const file = resolve(path);
   const name = `the store ${file}`;
   if (!existsSync(file) || statSync(file).size === 0)
-    throw new Error(`there is no store at ${file}; name it with --store, or Firestore's with --project`);
+    throw new Error(
+      `there is no store at ${file}; name it with --store (the demo's is .simian/demo.db), or Firestore's with --project`,
+    );
   const db = inspectDatabase(file, { locking: true });
   return { name, entries: () => entriesOf(db, name), [Symbol.asyncDispose]: async () => db.close() };
 }
