@@ -232,7 +232,7 @@ test.each([
   ["NetworkChaos", { action: "partition", direction: "both" }, "expect_timeout"],
   ["NetworkPolicy", {}, "expect_unreachable"],
 ])("the effect of %s %j is shown by a dial with %s", (kind, spec, expectation) => {
-  const { gates } = judged(kind, spec).value;
+  const { gates } = judged(kind, spec, [{ namespace: "shop", name: "rpc" }]).value;
   expect(gates.at(-1).spec).toMatchObject({ [expectation]: true });
 });
 

@@ -375,6 +375,7 @@ describeInBrowser("the console", () => {
     await text(panel(page, "Dependencies")).toContain("Could not show the graph");
     await button(page, "Clear ScaleDown on db").click();
     await text(panel(page, "Running faults")).toContain("Nothing is injected");
+    expect(await shop.replicas("db")).toBe(1);
 
     await link(page, "Drills").click();
     await text(page.getByRole("main")).toContain("Could not show drills");
