@@ -73,9 +73,10 @@ export function remediesKeepBounds(witness: Witness): Checker {
     );
   }
 
-  /** A drill's steps turn the flag on only when it is off, and leave their lease's id beside it. */
+  /** A drill's steps turn the flag on only when it is off, and leave a note beside it. A fence is no note. */
   function ownersFlag(object: unknown): string {
-    const notes = JSON.stringify((object as KubeJson).metadata.annotations ?? {});
+    const { "simian.chaos/ending": _, ...rest } = (object as KubeJson).metadata.annotations ?? {};
+    const notes = JSON.stringify(rest);
     return witness.staged.keys().some((id) => notes.includes(id)) ? "off" : variantIn(object);
   }
 
