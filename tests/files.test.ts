@@ -117,6 +117,7 @@ test.each([
   ['{a: 1, /* why */ "b": 2}', "line 1, has a // or /* comment"],
   ['{"a": 1}\n/* off for now\n---\n{"a": 2}', "line 2, has a /* comment with no end"],
   ['{\n"a": 1,\n/* why: this\n"b": 2\n}', "line 3, has a /* comment with no end"],
+  ['# Ours\n{"a": [1\n/* off , 2]}', "line 3, has a /* comment with no end"],
   ['{"a": 1} // One\n---\n/* Two */ {"a": 2}', "holds 2 documents, the second from line 3"],
   ['{\n // Ours\n "a": "x"\n "b": [1]\n}', /Missing , .* at line 4/],
 ])("the manifest %j is refused with its line", async (text, problem) => {
@@ -132,6 +133,10 @@ test.each(["/* why */", "/* note: web, only */", '/* two\n "lines" */'])(
     }
   },
 );
+
+test("a comment is no part of a value, in JSON that has some YAML in it", async () => {
+  expect(await readDocument(saved('{"a": 1 // why\n, b: 2}'))).toEqual({ a: 1, b: 2 });
+});
 
 test("two slashes are data in a string, and in YAML", async () => {
   for (const text of ['{"url": "http://a"} // Ours', "{url: http://a}"])

@@ -8,6 +8,7 @@ import {
   LineCounter,
   parseAllDocuments,
   type ScalarTag,
+  visit,
 } from "yaml";
 import { isJson, startsAsJson, withoutComments } from "./json-comments.ts";
 import { NESTING_MAX } from "./nesting.ts";
@@ -98,10 +99,20 @@ export function treesOf(text: string, tags: ScalarTag[] = []): Trees {
   };
   if (bare !== source && isJson(bare)) return asJson(parse(bare, tags));
   const trees = parse(source, tags);
-  if (bare === source || !startsAsJson(bare) || !hasErrors(trees)) return trees;
+  if (bare === source || !startsAsJson(bare)) return trees;
+  if (!hasErrors(trees)) return swallowsComment(trees) ? asJson(parse(bare, tags)) : trees;
   // With a mistake besides its comments, they would be blamed for it.
   const apart = parse(bare, tags);
   return hasErrors(apart) ? asJson(apart) : trees;
+}
+
+function swallowsComment({ documents }: Trees): boolean {
+  let found = false;
+  for (const document of documents)
+    visit(document, {
+      Scalar: (_, { type, source = "" }) => void (found ||= type === "PLAIN" && /(^|\s)\/[/*]/.test(source)),
+    });
+  return found;
 }
 
 const hasErrors = ({ documents }: Trees): boolean => documents.some(({ errors }) => errors.length > 0);
