@@ -3,8 +3,9 @@ import { scratch } from "../tests/support/commands.ts";
 import { readAuditLogs } from "./audit-log.ts";
 
 const PREFIXES = ["", "[pod/simian-0/serve] 2026-01-31T09:00:00.123456789Z "];
+const PAYLOAD = { targets: [{ name: "web" }], pods: [], error: 'no "}" after {' };
 const lineOf = (event) =>
-  JSON.stringify({ msg: "audit", component: "audit", ts: "2026-01-31T09:00:00Z", event });
+  JSON.stringify({ msg: "audit", component: "audit", ts: "2026-01-31T09:00:00Z", event, payload: PAYLOAD });
 
 async function read(...lines) {
   const warnings = [];

@@ -10,7 +10,7 @@ import { isCycleEvent } from "../shared/views/cycle-row.ts";
 import { Copy, copyIn, eventsOf, type Warn } from "./audit/copy.ts";
 import { sourceName } from "./documents.ts";
 import { jsonTextBatchesIn } from "./json-texts.ts";
-import { contentOf } from "./log-line.ts";
+import { contentOf, isRemainder } from "./log-line.ts";
 
 type Take = (copy: Copy, text: string) => void;
 
@@ -19,12 +19,6 @@ const YAML_MARK = /^\s+component: audit$/;
 
 const isUnfinished = (text: string): boolean =>
   text.startsWith("{") && parseJson(z.unknown(), text) === undefined;
-
-/** The end of an object, as `tail -c` leaves one. */
-const isRemainder = (text: string): boolean =>
-  text.trimEnd().endsWith("}") &&
-  text.split("}").length > text.split("{").length &&
-  parseJson(z.unknown(), contentOf(text)) === undefined;
 
 async function readFile(path: string, warn: Warn, take: Take): Promise<void> {
   const source = sourceName(path);

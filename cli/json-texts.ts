@@ -1,6 +1,6 @@
 // The JSON objects in a log, one at a time, so that a large file or one that is cut short is still read.
 import { chunksOf } from "./documents.ts";
-import { isPartOfPrefix } from "./log-line.ts";
+import { isPartOfPrefix, isRemainder } from "./log-line.ts";
 
 /** A line, or one element of an array. `cut` marks an array, or a line's prefix, that the file ends inside. */
 export type JsonText = { text: string; line: number; cut?: true };
@@ -46,7 +46,7 @@ export async function* jsonTextBatchesIn(path: string): AsyncGenerator<JsonText[
     const batch: JsonText[] = [];
     for (const text of lines) {
       line += 1;
-      if (depth === 0 && !ARRAY_START.test(text)) {
+      if (depth === 0 && (!ARRAY_START.test(text) || (line === 1 && isRemainder(text)))) {
         if (text.trim() === "") continue;
         batch.push(isUnended && isPartOfPrefix(text) ? { text, line, cut: true } : { text, line });
         continue;

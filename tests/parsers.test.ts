@@ -9,6 +9,7 @@ import { stringify } from "yaml";
 import { splitCommand } from "../cli/eval/subjects/exec.ts";
 import { findReport } from "../cli/eval/subjects/find-report.ts";
 import { jsonTextsIn } from "../cli/json-texts.ts";
+import { contentOf, isPartOfPrefix, isRemainder } from "../cli/log-line.ts";
 import { Fields, parseManifest } from "../shared/chaos/manifest.ts";
 import { readSentence } from "../shared/chaos/planner/sentences.ts";
 import { JsonPath, valuesAt } from "../shared/chaos/probes/jsonpath.ts";
@@ -63,6 +64,43 @@ test.each([
   await holds([object, written, saved], (value, write, save) =>
     expect(read(save(write(value)))).toEqual(value),
   );
+});
+
+test("JSON reads the same with a comment of any kind on each line, and a comma after each last item", async () => {
+  const remark = awkward.map((text) => text.replaceAll(/[\r\n\u2028]|\*/g, " "));
+  const comment = fc
+    .tuple(fc.constantFrom(["//", ""], ["#", ""], ["/*", "*/"], ["/*\n", "\n*/"]), remark)
+    .map(([[start, end], text]) => `${start} ${text} ${end}`);
+  const head = fc.constantFrom("", "---\n", "# Ours\n", "// Ours\n", "# Ours\n---\n");
+  await holds(
+    [object, fc.array(comment, { minLength: 1 }), head, fc.boolean(), saved],
+    (value, comments, start, hasCommas, save) => {
+      const json = JSON.stringify(value, null, 2);
+      const lines = (hasCommas ? json.replaceAll(/\n(?= *[\]}])/g, ",\n") : json).split("\n");
+      const text = start + lines.map((line, at) => `${line} ${comments[at % comments.length]}`).join("\n");
+      expect(parseDocument(save(text), "f")).toEqual(value);
+    },
+  );
+});
+
+test("a log's line loses kubectl's prefix, and any start of one is known for that", async () => {
+  const pod = fc.tuple(name, name).map((names) => `[pod/${names.join("/")}] `);
+  const time = fc.date({ min: new Date(0), max: new Date(2 ** 42), noInvalidDate: true });
+  const stamp = time.map((date) => `${date.toISOString()} `);
+  const orNone = (part) => fc.option(part, { nil: "" });
+  await holds([orNone(pod), orNone(stamp), object], (first, second, value) => {
+    const [prefix, json] = [first + second, JSON.stringify(value)];
+    expect(contentOf(prefix + json)).toBe(json);
+    for (let length = 1; length <= prefix.length + json.length; length++)
+      expect(isPartOfPrefix((prefix + json).slice(0, length))).toBe(length <= prefix.length);
+  });
+});
+
+test("an object is known for a remainder wherever it loses its start, and never when it is whole", async () => {
+  await holds([object], (value) => {
+    const json = JSON.stringify(value);
+    for (let from = 0; from < json.length; from++) expect(isRemainder(json.slice(from))).toBe(from > 0);
+  });
 });
 
 test("a log gives back each object, as lines or as an array", async () => {

@@ -8,7 +8,7 @@ import { decode } from "../../shared/eval/scorecard.ts";
 import { chunksOf, sourceName } from "../documents.ts";
 import { parseJsonAs } from "../heal/files.ts";
 import { jsonTextsIn } from "../json-texts.ts";
-import { contentOf } from "../log-line.ts";
+import { contentOf, isRemainder } from "../log-line.ts";
 
 const Marked = AuditEvent.pick({ component: true });
 const Event = AuditEvent.extend({ ts: Instant });
@@ -21,9 +21,10 @@ export async function readTrail(path: string): Promise<AuditEvent[]> {
   const events: AuditEvent[] = [];
   for await (const { text: written, line, cut } of jsonTextsIn(path)) {
     const text = contentOf(written);
-    if (!cut && !text.startsWith("{") && !text.includes('"component"')) continue;
     const damaged = (why: string): RequestError =>
       problem(path, `is damaged at line ${line} (${why}); give the run's audit.log, one event a line`);
+    if (cut || (line === 1 && isRemainder(text))) throw damaged("it is not whole JSON");
+    if (!text.startsWith("{") && !text.includes('"component"')) continue;
     let json: unknown;
     try {
       json = JSON.parse(text.slice(text.indexOf("{")));

@@ -126,6 +126,8 @@ describe("a run's files", () => {
 
   test.each([
     ["audit.log", readTrail, (text) => text.slice(0, -20), "is damaged at line 18"],
+    ["audit.log", readTrail, (text) => text.slice(text.indexOf("\n") - 5), "is damaged at line 1 "],
+    ["audit.log", readTrail, (text) => `${text.trimEnd()}\n2026-01`, "is damaged at line 19"],
     ["audit.log", readTrail, (text) => text.replace("T00:00:10.000Z", ""), "is damaged at line 4 (ts"],
     ["run.json", readRunFile, (text) => text.slice(0, -20), "is not JSON"],
     [
