@@ -16,7 +16,9 @@ const BUILD_MAX_MS = 120_000;
 /** In a process of its own, so that it delays no undo. Builds may overlap, since each has its own `dir`. */
 export async function buildConsole(dir: string): Promise<void> {
   const vite = join(ROOT, "node_modules", "vite", "bin", "vite.js");
-  await promisify(execFile)(process.execPath, [vite, "build", "--outDir", dir, "--bypass-lock"], {
+  // Vite's own loader writes the config into node_modules, which may be another user's.
+  const args = [vite, "build", "--outDir", dir, "--bypass-lock", "--configLoader", "native"];
+  await promisify(execFile)(process.execPath, args, {
     cwd: join(ROOT, "web"),
     env: { ...process.env, NODE_ENV: "production" },
     timeout: BUILD_MAX_MS,

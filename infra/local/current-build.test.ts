@@ -39,6 +39,15 @@ test("a new build removes the old ones, and spares one that may be in use", asyn
   expect(readdirSync(tree.parent)).not.toContain(old);
 });
 
+test("an old build that has just been read is spared", async () => {
+  const { tree, read } = startTree();
+  await read();
+  const [old] = readdirSync(tree.parent);
+  utimesSync(join(tree.parent, old), 0, 0);
+  for (tree.source of ["a", "b"]) await read();
+  expect(readdirSync(tree.parent)).toContain(old);
+});
+
 test("a cache that is another user's is done without", async () => {
   const { tree, read } = startTree();
   mkdirSync(tree.parent);

@@ -1,5 +1,5 @@
 // A cache of builds whose inputs change often, and of which only the newest is wanted.
-import { mkdtempDisposable, readdir, rm, stat } from "node:fs/promises";
+import { mkdtempDisposable, readdir, rm, stat, utimes } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
@@ -31,6 +31,8 @@ async function readIn<T>(parent: string, { inputs, build, read }: Recipe<T>): Pr
     if (!isDeepStrictEqual(await inputs(), before))
       throw new Error("the sources changed while they were being built; try again");
   });
+  // Marks it as in use. Another user's build cannot be marked, and can still be read.
+  await utimes(built, new Date(), new Date()).catch(() => {});
   return read(built);
 }
 

@@ -1,4 +1,5 @@
 import { Component, type ReactNode, Suspense } from "react";
+import { useLocation } from "wouter";
 import { messageOf } from "../../shared/core/text.ts";
 import { Loading } from "./panel.tsx";
 
@@ -28,8 +29,11 @@ export class Boundary extends Component<Props, State> {
 }
 
 /** Holds a part whose code is fetched when it is first shown. A browser does not repeat such a fetch. */
-export const Deferred = ({ what, children }: Omit<Props, "resetKey">): ReactNode => (
-  <Boundary what={what} resetKey={what}>
-    <Suspense fallback={<Loading what={what} />}>{children}</Suspense>
-  </Boundary>
-);
+export function Deferred({ what, children }: Omit<Props, "resetKey">): ReactNode {
+  const [path] = useLocation();
+  return (
+    <Boundary what={what} resetKey={path}>
+      <Suspense fallback={<Loading what={what} />}>{children}</Suspense>
+    </Boundary>
+  );
+}
