@@ -50,7 +50,7 @@ export const networkBlock = defineKind({
   description:
     "Drops connections to or from pods (all of them by default), sparing the kubelet's probes. " +
     "The rules lapse in the kernel at the deadline. Needs NET_ADMIN in an ephemeral container.",
-  efficacy_gate: "a dial that worked now fails; egress-only and peer blocks are unverified",
+  efficacy_gate: "a dial that worked now times out; egress-only and peer blocks are unverified",
   ends_in_cluster: true,
   trial: filterTrial,
   spec: Spec,
