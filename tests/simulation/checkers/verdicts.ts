@@ -1,5 +1,6 @@
 // Promise 9: `survived` needs evidence. The evidence is what the cluster told the fault's own workers.
 import type { Dial, DialResult } from "../../../shared/core/cluster.ts";
+import { arenaId } from "../../../shared/core/names.ts";
 import type { Look, Who } from "../sightings.ts";
 import { CHECKED, controllerOf, workloadOfPod } from "../world/scenario.ts";
 import {
@@ -40,8 +41,10 @@ function checkIn(look: Look): boolean | undefined {
 }
 
 export function verdictsAreEarned(witness: Witness): Checker {
-  const { scenario, clusters } = witness.ground;
+  const { clusters } = witness.ground;
   const struck = new Set<Held>();
+  /** The arenas that had checks when a lease was granted. A request to set them can fail. */
+  const checked = new Map<Held, Set<string>>();
   /** What a worker saw counts once it has moved its fault's record. */
   const unsaved = new Map<Who, Set<Evidence>>();
   const saved = new Map<string, Set<Evidence>>();
@@ -79,11 +82,11 @@ export function verdictsAreEarned(witness: Witness): Checker {
   function evidenceIn(look: Look, lease: Held, phase: string | undefined): Evidence[] {
     if (phase === "recovering") return showsRecovery(look, lease) ? ["a recovery"] : [];
     if (phase !== "running") return [];
-    const arena = scenario.clusters
-      .flatMap(({ arenas }) => arenas)
-      .find(({ cluster, namespace }) => cluster === look.cluster && namespace === look.namespace);
+    const hasOwn = checked
+      .get(lease)
+      ?.has(arenaId({ cluster: look.cluster, namespace: look.namespace ?? "" }));
     // The default check reads the workloads, which at the port looks like any other read of them.
-    const passed = arena?.check ? checkIn(look) : podsIn(look) && true;
+    const passed = hasOwn ? checkIn(look) : podsIn(look) && true;
     // An eviction is not taken back when its lease ends.
     const during = lease.phase !== "ended" || lease.change.type === "evict";
     const found: (Evidence | false)[] = [
@@ -105,7 +108,8 @@ export function verdictsAreEarned(witness: Witness): Checker {
       const phase = witness.collection<StoredRecord>("records").get(`${lease.id}:fault`)?.state.phase;
       unsaved.set(look.by, new Set([...(unsaved.get(look.by) ?? []), ...evidenceIn(look, lease, phase)]));
     },
-    commit({ by, documents, events }) {
+    commit({ by, documents, events, granted }) {
+      for (const lease of granted) checked.set(lease, new Set(witness.collection("checks").keys()));
       const uid = by.record?.id ?? "";
       const record = documents.find(({ id }) => id === `${uid}:fault`)?.after as StoredRecord | undefined;
       if (record?.failures === 0)
