@@ -134,13 +134,20 @@ describe("a miss", () => {
     expect((await healer.ended()).status).toBe("partial_non_converging");
   });
 
-  test("never goes back to the value of a fault that has since ended", async () => {
-    const healer = await startHealer(only(WRONG));
-    await healer.submit("ScaleDown", "payments", { duration: "30s" });
-    await healer.start();
-    expect((await healer.ended()).undo).toBe("applied");
-    expect(healer.replicas("payments")).toBe(1);
-  });
+  test.each([
+    ["previous", 1],
+    [[scale(0)], 1],
+    [[scale(3)], 3],
+  ])(
+    "never goes back to the value of a fault that has since ended, by the reverse %j",
+    async (reverse, left) => {
+      const healer = await startHealer(only({ ...WRONG, reverse }));
+      await healer.submit("ScaleDown", "payments", { duration: "30s" });
+      await healer.start();
+      expect((await healer.ended()).undo).toBe("applied");
+      expect(healer.replicas("payments")).toBe(left);
+    },
+  );
 });
 
 test("a backend that is back within one more window still gives a success, which says so", async () => {

@@ -3,7 +3,7 @@ import { ClusterError } from "../../core/cluster.ts";
 import { ForgeError } from "../../core/forge.ts";
 import type { StepPorts } from "../../core/ports.ts";
 import type { Steps } from "../../lease/steps/change.ts";
-import { planSteps, reversalWarnings, whyUnfit } from "../../lease/steps/plan.ts";
+import { planSteps, reversalWarnings, whyUnfit, withoutFaults } from "../../lease/steps/plan.ts";
 import { type Action, stepsOf } from "../domain/schema.ts";
 
 /** "unfit" should not be tried, "forbidden" may not be, "broken" cannot work, and of "unreachable" nothing is known. */
@@ -38,11 +38,12 @@ export async function rehearse(action: Action, name: string, ports: StepPorts): 
       is: "forbidden",
       problem: "no Git repository is configured; set --github-repository, or github_repository",
     };
-  const { reverse } = action.execution;
+  const { reverse: authored } = action.execution;
   const cluster = ports.cluster(name);
   try {
     const ground = { cluster, forge: ports.forge, now: ports.clock.now() };
     const forward = await planSteps(action.execution.forward, ground);
+    const reverse = authored === "previous" ? authored : withoutFaults(forward, authored);
     // An undo that cannot work is found now. A command's pod may be one that the action brings up.
     if (reverse !== "previous")
       await planSteps(

@@ -38,7 +38,7 @@ export const isKept = ({ holds }: Steps, ending: string | undefined): boolean =>
   ending === "kept" || (holds && ending !== "undone");
 
 /** The step that puts back what this one overwrote, if there is such a thing. */
-function inverseOf({ step, previous }: Planned): Step | undefined {
+export function inverseOf({ step, previous }: Planned): Step | undefined {
   if (previous === undefined || step.verb === "restart" || step.verb === "exec") return undefined;
   return step.verb === "scale"
     ? { ...step, replicas: Number(previous) }

@@ -4,7 +4,7 @@ import { timestamp } from "../../core/duration.ts";
 import type { Forge } from "../../core/forge.ts";
 import { AUTOSCALERS, listOf } from "../../fleet/kube.ts";
 import { scalingOn } from "../changes/scale.ts";
-import type { Planned, Value } from "./change.ts";
+import { inverseOf, type Planned, type Value } from "./change.ts";
 import { forgeIn, podFor, readRelease } from "./effects.ts";
 import { readFlag } from "./flags.ts";
 import {
@@ -89,13 +89,23 @@ export async function whyUnfit(forward: Planned[], cluster: Cluster): Promise<st
     : undefined;
 }
 
+const valueOf = (step: Step): Value | undefined =>
+  "replicas" in step ? step.replicas : "variant" in step ? step.variant : undefined;
+
+/** An authored reverse may name the very value that a fault has put there, and would then bring the fault back. */
+export const withoutFaults = (forward: Planned[], reverse: Step[]): Step[] =>
+  reverse.map((step) => {
+    const first = forward.find((each) => fieldOf(each.step) === fieldOf(step));
+    const isFaults = first && first.seen !== first.previous && first.seen === valueOf(step);
+    return (isFaults && inverseOf(first)) || step;
+  });
+
 /** Where an authored reverse would not put back what is there now. */
 export const reversalWarnings = (forward: Planned[], reverse: Step[]): string[] =>
   reverse.flatMap((step) => {
     const { previous } = forward.find((each) => fieldOf(each.step) === fieldOf(step)) ?? {};
     const isLast = step === reverse.findLast((each) => fieldOf(each) === fieldOf(step));
-    const value = "replicas" in step ? step.replicas : "variant" in step ? step.variant : undefined;
-    return isLast && previous !== undefined && previous !== value
+    return isLast && previous !== undefined && previous !== valueOf(step)
       ? `its reverse would ${describeStep(step)}, where there is now ${previous}`
       : [];
   });

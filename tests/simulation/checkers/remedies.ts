@@ -39,6 +39,8 @@ type Deeds = {
   landed: Set<Step>;
   /** By object, what its owner wanted when the remedy first wrote there. A fault's value is never that. */
   found: Map<string, Value>;
+  /** By object, a fault's value that the remedy overwrote. */
+  covered: Map<string, Value>;
   /** By object, the values that the remedy has put there. */
   wrote: Map<string, Value[]>;
   wentBack?: boolean;
@@ -52,16 +54,39 @@ export function remediesKeepBounds(witness: Witness): Checker {
   const all = new Map<string, Deeds>();
   const lastWrites = new Map<string, { id: string; step: Step; isForward: boolean }>();
   const deedsOf = (id: string): Deeds =>
-    all.get(id) ?? (all.set(id, { landed: new Set(), found: new Map(), wrote: new Map() }).get(id) as Deeds);
+    all.get(id) ??
+    (all
+      .set(id, { landed: new Set(), found: new Map(), covered: new Map(), wrote: new Map() })
+      .get(id) as Deeds);
 
   /** In a drill it goes back to what it found, since the authored way back may be the fault itself. */
   const authoredReverse = ({ id, remedy }: Cure): Step[] | undefined =>
     witness.drilled.has(id) ? undefined : remedy.reverse;
 
-  function backwardOf(cure: Cure, { found }: Deeds): Step[] {
+  const withValue = (step: Step, value: Value): Step =>
+    step.verb === "scale" ? { ...step, replicas: Number(value) } : ({ ...step, variant: value } as Step);
+
+  function isOfFault(step: Step): boolean {
+    if (step.verb === "flagVariant") return step.variant === "on" && witness.staged.size > 0;
+    return witness.leases
+      .values()
+      .flatMap(({ change }) => (change.type === "scale" ? change.workloads : []))
+      .some(({ name, to }) => step.verb === "scale" && name === step.deployment && to === step.replicas);
+  }
+
+  /** It must give way where the remedy overwrote that value of a fault, and may where the fault had only just ended. */
+  function formsOf(step: Step, { found, covered }: Deeds): Step[] {
+    const name = objectOf(step);
+    if (!isOfFault(step) || !found.has(name)) return [step];
+    const instead = withValue(step, found.get(name));
+    return covered.get(name) === valueOf(step) ? [instead] : [step, instead];
+  }
+
+  function backwardOf(cure: Cure, deeds: Deeds): Step[] {
+    const { found } = deeds;
     const { forward, reverse = [] } = cure.remedy;
     return (
-      authoredReverse(cure) ??
+      authoredReverse(cure)?.flatMap((step) => formsOf(step, deeds)) ??
       forward.flatMap((step): Step[] => {
         if (step.verb === "exec") return reverse.filter(({ verb }) => verb === "exec");
         const value = found.get(objectOf(step));
@@ -108,6 +133,7 @@ export function remediesKeepBounds(witness: Witness): Checker {
     if (!isForward && !wrote.includes(before))
       throw new Broken(2, `${what} took back ${before}, which it had not written`);
     const owners = step.verb === "scale" ? witness.wanted.get(keyOf(touch)) : ownersFlag(touch.before);
+    if (!deeds.found.has(touch.name) && owners !== before) deeds.covered.set(touch.name, before);
     if (!deeds.found.has(touch.name)) deeds.found.set(touch.name, owners);
     if (owners !== before) count("remedies met", "a fault's value");
     deeds.wrote.set(touch.name, [...wrote, value]);
@@ -120,7 +146,9 @@ export function remediesKeepBounds(witness: Witness): Checker {
       const plural = step.verb === "scale" ? "deployments" : "configmaps";
       const object = witness.peek(HEALED, plural).find(({ metadata }) => metadata.name === name);
       const value = valueIn(object, step);
-      const isBack = authoredReverse(cure) ? !isForward : value === found.get(name);
+      const authored = authoredReverse(cure);
+      const mayBeAsFound = authored?.some((each) => objectOf(each) === name && isOfFault(each)) ?? true;
+      const isBack = (authored && !isForward) || (mayBeAsFound && value === found.get(name));
       if (id === cure.id && value === valueOf(step) && !isBack) return `${name} at ${value}`;
     }
     const ran = (steps: Step[] = []) => steps.some((step) => step.verb === "exec" && landed.has(step));
