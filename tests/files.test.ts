@@ -119,7 +119,11 @@ test.each([
   ['{\n"a": 1,\n/* why: this\n"b": 2\n}', "line 3, has a /* comment with no end"],
   ['# Ours\n{"a": [1\n/* off , 2]}', "line 3, has a /* comment with no end"],
   ['{"a": 1} // One\n---\n/* Two */ {"a": 2}', "holds 2 documents, the second from line 3"],
-  ['{\n // Ours\n "a": "x"\n "b": [1]\n}', /Missing , .* at line 4/],
+  ['{\n // Ours\n "a": "x"\n "b": [1]\n}', /Missing , .* at line 4\); add a comma/],
+  ["a: 1\na: 2", "at line 2); remove one of the two"],
+  ["a: 1\nb: Why: this", 'at line 2); put a value that holds ": " in quotes'],
+  ["a: 1\nb\nc: 2", "at line 2); give that key its colon"],
+  ['"a: 1\n"b": 2', "check that each quote is closed"],
 ])("the manifest %j is refused with its line", async (text, problem) => {
   await expect(readDocument(saved(text))).rejects.toThrow(problem);
 });

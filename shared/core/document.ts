@@ -9,6 +9,20 @@ import { type Flaw, plainValueOf, type Trees, treesOf } from "./yaml-trees.ts";
 const refusal = (source: string, { line, message }: Flaw): RequestError =>
   new RequestError("input", oneLine(`${source}${line === undefined ? "" : `, line ${line},`} ${message}`));
 
+/** By the start of the parser's message. */
+const CURES: [string, string][] = [
+  ["Map keys must be unique", "remove one of the two"],
+  ["Nested mappings", 'put a value that holds ": " in quotes, or correct the indentation'],
+  ["Missing , ", "add a comma before it, which may belong at the end of the line above"],
+  ["Implicit keys", "check that each quote is closed, and that each key has its colon"],
+  ["Implicit map keys", "give that key its colon, or if the file is cut short, save it again"],
+];
+
+function cureFor(complaint: string, isAtEnd: boolean): string {
+  const [, cure] = CURES.find(([start]) => complaint.startsWith(start)) ?? [];
+  return cure ?? (isAtEnd ? "correct that, or if the file is cut short, save it again" : "correct that");
+}
+
 /** Empty documents are left out. */
 export function documentsOf({ documents, lines, lineAt, flaw }: Trees, source: string): Written[] {
   if (flaw) throw refusal(source, flaw);
@@ -22,8 +36,8 @@ export function documentsOf({ documents, lines, lineAt, flaw }: Trees, source: s
       return writtenOf(plainValueOf(document), contents, lineAt((contents?.range ?? range)[0]), lineAt);
     } catch (cause) {
       const place = error ? `at line ${lineAt(error.pos[0])}` : `from line ${lineAt(document.range[0])} on`;
-      const isAtEnd = error && lines.slice(lineAt(error.pos[0])).every((line) => line.trim() === "");
-      const cure = isAtEnd ? "correct that, or if the file is cut short, save it again" : "correct that";
+      const isAtEnd = !!error && lines.slice(lineAt(error.pos[0])).every((line) => line.trim() === "");
+      const cure = cureFor(messageOf(cause), isAtEnd);
       throw refusal(source, {
         message: `is not valid JSON or YAML (${messageOf(cause)} ${place}); ${cure}`,
       });
