@@ -40,5 +40,5 @@ export const resumeCommand = (scope = FLEET): string =>
 export const haltRefusal = ({ by, at, resumedAt, scope }: ScopedHalt): Refusal =>
   refusal(
     "halted",
-    `${by} halted Simian at ${timestamp(at)}; ${resumedAt === undefined ? `lift the halt with \`${resumeCommand(scope)}\`` : "it has been resumed, so ask again"}`,
+    `Simian was halted by ${by} at ${timestamp(at)}; ${resumedAt === undefined ? `lift the halt with \`${resumeCommand(scope)}\`` : "it has been resumed, so ask again"}`,
   );

@@ -201,7 +201,7 @@ describe("a restored store, served", () => {
     expect(await second.events()).toContainEqual(
       expect.objectContaining({ fault_uid: known, reason: "halt" }),
     );
-    await expect(second.submit("PodKill", "frontend")).rejects.toThrow("simian restore halted Simian");
+    await expect(second.submit("PodKill", "frontend")).rejects.toThrow("halted by simian restore");
     await second.until(() => first.replicas("catalog") === 3);
     await second.call("resume");
     expect(JSON.stringify(await second.call("remediation"))).toContain("a halt disarmed it");

@@ -290,7 +290,7 @@ describeOnRealNode("a deployment", () => {
       (await admin.call("clusters", {})).every((cluster) => cluster.halted),
     );
     expect((await closed(uid)).ended_at).toBeDefined();
-    await expect(submit("west", "PodKill", "5s")).rejects.toThrow(`${PEOPLE.admin} halted Simian`);
+    await expect(submit("west", "PodKill", "5s")).rejects.toThrow(`halted by ${PEOPLE.admin}`);
     await admin.call("resume", {});
   });
 

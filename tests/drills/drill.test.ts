@@ -8,7 +8,7 @@ const MINUTE = 60_000;
 
 describe("a drill", () => {
   test.each([
-    ["halt", "halted Simian"],
+    ["halt", "Simian was halted"],
     ["disarm", "kill switch is disarmed"],
   ])("obeys %s: its fault goes at once, its remedy finishes, and no run follows", async (route, why) => {
     // The authored reverse is the fault itself, and must not bring it back.

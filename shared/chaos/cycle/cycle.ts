@@ -78,7 +78,7 @@ export async function whyStopped(
   since?: number,
 ): Promise<string | undefined> {
   const halt = await haltOn(from, config.name, since);
-  if (halt) return `${halt.by} halted Simian at ${timestamp(halt.at)}`;
+  if (halt) return `Simian was halted by ${halt.by} at ${timestamp(halt.at)}`;
   const settings = await readSettings(from, config);
   if (!isAutonomous(settings, namespace)) return "autonomous mode was turned off";
   return isPaused(settings, namespace) ? `${namespace} is paused` : undefined;
