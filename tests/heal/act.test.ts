@@ -135,16 +135,16 @@ describe("a miss", () => {
   });
 
   test.each([
-    ["previous", 1],
-    [[scale(0)], 1],
-    [[scale(3)], 3],
+    ["previous", 1, []],
+    [[scale(0)], 1, [expect.stringContaining("its undo puts back 1 instead")]],
+    [[scale(3)], 3, [expect.stringContaining("where there is now 1")]],
   ])(
     "never goes back to the value of a fault that has since ended, by the reverse %j",
-    async (reverse, left) => {
+    async (reverse, left, warnings) => {
       const healer = await startHealer(only({ ...WRONG, reverse }));
       await healer.submit("ScaleDown", "payments", { duration: "30s" });
       await healer.start();
-      expect((await healer.ended()).undo).toBe("applied");
+      expect(await healer.ended()).toMatchObject({ undo: "applied", warnings });
       expect(healer.replicas("payments")).toBe(left);
     },
   );

@@ -59,7 +59,7 @@ export async function rehearse(action: Action, name: string, ports: StepPorts): 
       reverse,
       holds: holdsOnMiss(action),
     };
-    return { ok: true, change, warnings: reverse === "previous" ? [] : reversalWarnings(forward, reverse) };
+    return { ok: true, change, warnings: authored === "previous" ? [] : reversalWarnings(forward, authored) };
   } catch (error) {
     return failedRehearsal(error);
   }

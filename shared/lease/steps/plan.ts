@@ -93,19 +93,23 @@ const valueOf = (step: Step): Value | undefined =>
   "replicas" in step ? step.replicas : "variant" in step ? step.variant : undefined;
 
 /** An authored reverse may name the very value that a fault has put there, and would then bring the fault back. */
+function insteadOf(step: Step, forward: Planned[]): Step | undefined {
+  const first = forward.find((each) => fieldOf(each.step) === fieldOf(step));
+  return first && first.seen !== first.previous && first.seen === valueOf(step)
+    ? inverseOf(first)
+    : undefined;
+}
+
 export const withoutFaults = (forward: Planned[], reverse: Step[]): Step[] =>
-  reverse.map((step) => {
-    const first = forward.find((each) => fieldOf(each.step) === fieldOf(step));
-    const isFaults = first && first.seen !== first.previous && first.seen === valueOf(step);
-    return (isFaults && inverseOf(first)) || step;
-  });
+  reverse.map((step) => insteadOf(step, forward) ?? step);
 
 /** Where an authored reverse would not put back what is there now. */
 export const reversalWarnings = (forward: Planned[], reverse: Step[]): string[] =>
   reverse.flatMap((step) => {
     const { previous } = forward.find((each) => fieldOf(each.step) === fieldOf(step)) ?? {};
     const isLast = step === reverse.findLast((each) => fieldOf(each) === fieldOf(step));
-    return isLast && previous !== undefined && previous !== valueOf(step)
-      ? `its reverse would ${describeStep(step)}, where there is now ${previous}`
-      : [];
+    if (!isLast || previous === undefined || previous === valueOf(step)) return [];
+    return insteadOf(step, forward)
+      ? `its reverse would ${describeStep(step)}, as a fault has done; if it runs during that fault, its undo puts back ${previous} instead`
+      : `its reverse would ${describeStep(step)}, where there is now ${previous}`;
   });

@@ -52,6 +52,9 @@ type Deeds = {
 export function remediesKeepBounds(witness: Witness): Checker {
   const { count } = witness.ground;
   const all = new Map<string, Deeds>();
+  const ended = new Set<string>();
+  /** By incident, the leases that had ended when it opened. */
+  const endedBefore = new Map<string, Set<string>>();
   const lastWrites = new Map<string, { id: string; step: Step; isForward: boolean }>();
   const deedsOf = (id: string): Deeds =>
     all.get(id) ??
@@ -66,27 +69,34 @@ export function remediesKeepBounds(witness: Witness): Checker {
   const withValue = (step: Step, value: Value): Step =>
     step.verb === "scale" ? { ...step, replicas: Number(value) } : ({ ...step, variant: value } as Step);
 
-  function isOfFault(step: Step): boolean {
-    if (step.verb === "flagVariant") return step.variant === "on" && witness.staged.size > 0;
+  /** Whether a fault wrote this value, and lasted into the incident. */
+  function isOfFault(step: Step, id: string): boolean {
+    const isRecent = (lease: { id: string }): boolean => !endedBefore.get(id)?.has(lease.id);
+    if (step.verb === "flagVariant") return step.variant === "on" && witness.staged.values().some(isRecent);
     return witness.leases
       .values()
+      .filter((lease) => isRecent(lease) && lease.cluster === HEALED.cluster)
       .flatMap(({ change }) => (change.type === "scale" ? change.workloads : []))
-      .some(({ name, to }) => step.verb === "scale" && name === step.deployment && to === step.replicas);
+      .some(
+        ({ namespace, name, to }) =>
+          namespace === HEALED.namespace && name === objectOf(step) && to === valueOf(step),
+      );
   }
 
-  /** It must give way where the remedy overwrote that value of a fault, and may where the fault had only just ended. */
-  function formsOf(step: Step, { found, covered }: Deeds): Step[] {
+  /** It must give way where the remedy overwrote that value of a fault, and may where the fault ended just before. */
+  function formsOf(step: Step, id: string, { found, covered }: Deeds): Step[] {
     const name = objectOf(step);
-    if (!isOfFault(step) || !found.has(name)) return [step];
+    if (valueOf(step) === undefined || !found.has(name)) return [step];
     const instead = withValue(step, found.get(name));
-    return covered.get(name) === valueOf(step) ? [instead] : [step, instead];
+    if (covered.get(name) === valueOf(step)) return [instead];
+    return isOfFault(step, id) ? [step, instead] : [step];
   }
 
   function backwardOf(cure: Cure, deeds: Deeds): Step[] {
     const { found } = deeds;
     const { forward, reverse = [] } = cure.remedy;
     return (
-      authoredReverse(cure)?.flatMap((step) => formsOf(step, deeds)) ??
+      authoredReverse(cure)?.flatMap((step) => formsOf(step, cure.id, deeds)) ??
       forward.flatMap((step): Step[] => {
         if (step.verb === "exec") return reverse.filter(({ verb }) => verb === "exec");
         const value = found.get(objectOf(step));
@@ -141,14 +151,17 @@ export function remediesKeepBounds(witness: Witness): Checker {
     lastWrites.set(touch.name, { id: cure.id, step, isForward });
   }
 
-  function leftBy(cure: Cure, { landed, found }: Deeds): string | undefined {
+  function leftBy(cure: Cure, deeds: Deeds): string | undefined {
+    const { landed, found } = deeds;
     for (const [name, { id, step, isForward }] of lastWrites) {
       const plural = step.verb === "scale" ? "deployments" : "configmaps";
       const object = witness.peek(HEALED, plural).find(({ metadata }) => metadata.name === name);
       const value = valueIn(object, step);
       const authored = authoredReverse(cure);
-      const mayBeAsFound = authored?.some((each) => objectOf(each) === name && isOfFault(each)) ?? true;
-      const isBack = (authored && !isForward) || (mayBeAsFound && value === found.get(name));
+      const gaveWay = (each: Step): boolean =>
+        objectOf(each) === name && formsOf(each, cure.id, deeds).some((form) => form !== each);
+      const isBack =
+        (authored && !isForward) || ((authored?.some(gaveWay) ?? true) && value === found.get(name));
       if (id === cure.id && value === valueOf(step) && !isBack) return `${name} at ${value}`;
     }
     const ran = (steps: Step[] = []) => steps.some((step) => step.verb === "exec" && landed.has(step));
@@ -194,6 +207,8 @@ export function remediesKeepBounds(witness: Witness): Checker {
     },
     commit({ moves }) {
       for (const { kind, id, to } of moves) {
+        if (kind === "lease" && to === "ended") ended.add(id);
+        if (kind === "incident" && to === "detected") endedBefore.set(id, new Set(ended));
         const cure = witness.cures.get(id);
         if (cure && kind === "lease" && to === "ended") deedsOf(id).left = leftBy(cure, deedsOf(id));
         if (cure && kind === "incident" && to === "closed") checkOutcome(cure, deedsOf(id));

@@ -43,6 +43,7 @@ function checkIn(look: Look): boolean | undefined {
 export function verdictsAreEarned(witness: Witness): Checker {
   const { clusters } = witness.ground;
   const struck = new Set<Held>();
+  const configured = new Set<string>();
   /** The arenas that had checks when a lease was granted. A request to set them can fail. */
   const checked = new Map<Held, Set<string>>();
   /** What a worker saw counts once it has moved its fault's record. */
@@ -109,7 +110,9 @@ export function verdictsAreEarned(witness: Witness): Checker {
       unsaved.set(look.by, new Set([...(unsaved.get(look.by) ?? []), ...evidenceIn(look, lease, phase)]));
     },
     commit({ by, documents, events, granted }) {
-      for (const lease of granted) checked.set(lease, new Set(witness.collection("checks").keys()));
+      for (const { event, cluster = "", arena: namespace = "" } of events)
+        if (event === "checks.configured") configured.add(arenaId({ cluster, namespace }));
+      for (const lease of granted) checked.set(lease, new Set(configured));
       const uid = by.record?.id ?? "";
       const record = documents.find(({ id }) => id === `${uid}:fault`)?.after as StoredRecord | undefined;
       if (record?.failures === 0)
