@@ -3,7 +3,7 @@ import { scratch } from "../tests/support/commands.ts";
 import { readAuditLogs } from "./audit-log.ts";
 
 const PREFIXES = ["", "[pod/simian-0/serve] 2026-01-31T09:00:00.123456789Z "];
-const PAYLOAD = { targets: [{ name: "web" }], pods: [], error: 'no "}" after {' };
+const PAYLOAD = { targets: [{ name: "web" }], pods: [], error: 'no "}" after { in http://a/#b' };
 const lineOf = (event) =>
   JSON.stringify({ msg: "audit", component: "audit", ts: "2026-01-31T09:00:00Z", event, payload: PAYLOAD });
 
@@ -33,7 +33,7 @@ test.each(PREFIXES)("a first line is reported once wherever it loses its start, 
   for (let from = 1; from < whole.length; from++) {
     expect(await read(whole.slice(from), prefix + lineOf("b"))).toEqual({
       events: ["b"],
-      warnings: [expect.stringMatching(/begins inside a line,|1 damaged audit line \(1\)/)],
+      warnings: [expect.stringContaining("begins inside a line,")],
     });
   }
 });

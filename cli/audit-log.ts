@@ -31,6 +31,8 @@ async function readFile(path: string, warn: Warn, take: Take): Promise<void> {
       lines = line;
       last = text;
       if (cut) isCut = true;
+      else if (line === 1 && isRemainder(text))
+        warn(`${source} begins inside a line, so its first rows may be incomplete; save it from the start`);
       else if (!text.startsWith("{") && contentOf(text) === "") continue;
       else if (AUDIT_MARK.test(text)) {
         const copy = copyIn(text);
@@ -38,8 +40,6 @@ async function readFile(path: string, warn: Warn, take: Take): Promise<void> {
         else damaged.push(String(line));
         hasEvent ||= copy !== undefined;
       } else {
-        if (line === 1 && isRemainder(text))
-          warn(`${source} begins inside a line, so its first rows may be incomplete; save it from the start`);
         hasNul ||= text.includes("\0");
         isYaml ||= YAML_MARK.test(text);
       }

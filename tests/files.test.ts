@@ -13,6 +13,7 @@ import { readJsonAs, readJsonLines } from "../cli/heal/files.ts";
 import { readScenarios } from "../cli/heal/scenario-file.ts";
 import { readManifests } from "../cli/sut/read.ts";
 import { readRuleFiles } from "../cli/traffic/rule-files.ts";
+import { parseDocuments } from "../shared/core/document.ts";
 import { describeProblem } from "../shared/heal/domain/problem.ts";
 import { FILES } from "../shared/heal/domain/files.ts";
 import { readSource } from "../shared/heal/domain/source.ts";
@@ -117,7 +118,8 @@ test.each([
   ['{a: 1, /* why */ "b": 2}', "line 1, has a // or /* comment"],
   ['{"a": 1}\n/* off for now\n---\n{"a": 2}', "line 2, has a /* comment with no end"],
   ['{\n"a": 1,\n/* why: this\n"b": 2\n}', "line 3, has a /* comment with no end"],
-  ['# Ours\n{"a": [1\n/* off , 2]}', "line 3, has a /* comment with no end"],
+  ['# Ours\n{"a": [1\n/* off , 2]}', "line 2, has // or /* in a value with no quotes"],
+  ['{"a": 1 // why\n, b: 2}', "line 1, has // or /* in a value with no quotes"],
   ['{"a": 1} // One\n---\n/* Two */ {"a": 2}', "holds 2 documents, the second from line 3"],
   ['{\n // Ours\n "a": "x"\n "b": [1]\n}', /Missing , .* at line 4\); add a comma/],
   ["a: 1\na: 2", "at line 2); remove one of the two"],
@@ -138,8 +140,13 @@ test.each(["/* why */", "/* note: web, only */", '/* two\n "lines" */'])(
   },
 );
 
-test("a comment is no part of a value, in JSON that has some YAML in it", async () => {
-  expect(await readDocument(saved('{"a": 1 // why\n, b: 2}'))).toEqual({ a: 1, b: 2 });
+test.each([
+  ['{"a": 1}\n---\nurl: http://x/y\ncmd: ls /*.log', [{ a: 1 }, { url: "http://x/y", cmd: "ls /*.log" }]],
+  ['{"a": 1}\n---\nrun: |\n  # keep\nexpr: a // b', [{ a: 1 }, { run: "# keep\n", expr: "a // b" }]],
+  ['{"path": //cdn/x, "all": /*}', [{ path: "//cdn/x", all: "/*" }]],
+  ["# Routes\n/*: a\nb: c", [{ "/*": "a", b: "c" }]],
+])("the signs of a comment are data in the YAML %j", (text, values) => {
+  expect(parseDocuments(text, "f").map(({ value }) => value)).toEqual(values);
 });
 
 test("two slashes are data in a string, and in YAML", async () => {

@@ -23,7 +23,7 @@ export async function readTrail(path: string): Promise<AuditEvent[]> {
     const text = contentOf(written);
     const damaged = (why: string): RequestError =>
       problem(path, `is damaged at line ${line} (${why}); give the run's audit.log, one event a line`);
-    if (cut || (line === 1 && isRemainder(text))) throw damaged("it is not whole JSON");
+    if (cut || (line === 1 && isRemainder(written))) throw damaged("it is not whole JSON");
     if (!text.startsWith("{") && !text.includes('"component"')) continue;
     let json: unknown;
     try {

@@ -9,7 +9,7 @@ const STRING_OR_LAST_COMMA = new RegExp(String.raw`${STRING}|,(?=\s*[\]}])`, "g"
 
 /** Every line keeps its number. `unclosedAt` is the offset of a comment that took the rest of the text. */
 export function withoutComments(text: string): { bare: string; unclosedAt?: number | undefined } {
-  if (!/^(\s|#.*\n|---)*[[{/]/.test(text)) return { bare: text };
+  if (!/^\s*\/|^(\s|#.*\n|---)*([[{]|\/[/*]\s)/.test(text)) return { bare: text };
   let unclosedAt: number | undefined;
   const bare = text.replace(
     STRING_OR_COMMENT,

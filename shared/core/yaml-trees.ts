@@ -31,6 +31,7 @@ type Extent = { levels: number; length: number };
 type Excess = { offset: number; message: string };
 
 const TOO_DEEP = `is nested over ${NESTING_MAX} levels deep; flatten it`;
+const UNCLEAR = "has // or /* in a value with no quotes; quote the value, or begin the comment with #";
 const UNCLOSED = "has a /* comment with no end; close it with */, or if the file is cut short, save it again";
 
 /** The library's own guard counts an anchor's uses, so it refuses an ordinary file with 100 of them. */
@@ -100,19 +101,24 @@ export function treesOf(text: string, tags: ScalarTag[] = []): Trees {
   if (bare !== source && isJson(bare)) return asJson(parse(bare, tags));
   const trees = parse(source, tags);
   if (bare === source || !startsAsJson(bare)) return trees;
-  if (!hasErrors(trees)) return swallowsComment(trees) ? asJson(parse(bare, tags)) : trees;
+  if (!hasErrors(trees)) return unlessUnclear(trees);
   // With a mistake besides its comments, they would be blamed for it.
   const apart = parse(bare, tags);
   return hasErrors(apart) ? asJson(apart) : trees;
 }
 
-function swallowsComment({ documents }: Trees): boolean {
-  let found = false;
-  for (const document of documents)
-    visit(document, {
-      Scalar: (_, { type, source = "" }) => void (found ||= type === "PLAIN" && /(^|\s)\/[/*]/.test(source)),
+/** In JSON with some YAML in it, these signs may begin a comment or be part of a value. */
+function unlessUnclear(trees: Trees): Trees {
+  let line: number | undefined;
+  for (const { contents } of trees.documents) {
+    if (!isCollection(contents) || !contents.flow) continue;
+    visit(contents, {
+      Scalar(_, { type, source = "", range }) {
+        if (type === "PLAIN" && /\s\/[/*]|^\/[/*]\s/.test(source)) line ??= trees.lineAt(range?.[0] ?? 0);
+      },
     });
-  return found;
+  }
+  return line === undefined ? trees : { ...trees, documents: [], flaw: { line, message: UNCLEAR } };
 }
 
 const hasErrors = ({ documents }: Trees): boolean => documents.some(({ errors }) => errors.length > 0);
