@@ -85,7 +85,7 @@ describe("a cycle is skipped, with its reason", () => {
       (plane) => (plane.cluster.list = () => Promise.reject(new ClusterError("unreachable", "no answer"))),
     ],
     ["paused", /shop is paused/, (plane) => plane.call("pause", { namespace: "shop" })],
-    ["paused", /token halted/, (plane) => plane.call("halt")],
+    ["paused", /halted by token/, (plane) => plane.call("halt")],
     [
       "budget-full",
       /all 3 fault slots/,
