@@ -1,6 +1,13 @@
 // Callers choose what to do by an error's code and path. Its message is for people, and may be reworded.
 import { z } from "zod";
-import { describeRefusal, isRefusalReason, type Refusal, refusalIn, type RefusalReason } from "./refusal.ts";
+import {
+  describeRefusal,
+  isRefusalReason,
+  type Refusal,
+  refusalIn,
+  type RefusalReason,
+  withoutLabels,
+} from "./refusal.ts";
 import { FieldPath, messageOf, oneLine, parseInput } from "./text.ts";
 
 /** The kinds of error, by what the caller does next. Each is also the code of an error that has no finer one. */
@@ -119,9 +126,8 @@ export function receivedError({ failure, code, message, path }: SentError): Requ
 export const hasCode = (error: unknown, ...codes: ErrorCode[]): error is RequestError =>
   error instanceof RequestError && codes.includes(error.code);
 
-/** For a page or a report. A refusal's reason goes last, since people read the cause first. */
-export const formatError = (error: unknown): string =>
-  error instanceof FaultRefused ? `${error.refusal.message} (${error.code})` : messageOf(error);
+/** For a page or a report. */
+export const formatError = (error: unknown): string => withoutLabels(messageOf(error));
 
 export function requireValid<T>(schema: z.ZodType<T>, input: unknown): T {
   const parsed = parseInput(schema, input);

@@ -63,6 +63,9 @@ const labelOf = (reason: RefusalReason): string => `executor[${STAGES[reason]}:$
 
 export const describeRefusal = ({ reason, message }: Refusal): string => labelOf(reason) + message;
 
+/** For people. A refusal may be quoted within another message. */
+export const withoutLabels = (text: string): string => text.replace(/executor\[[a-z]+:[a-z-]+\]: /g, "");
+
 /** The inverse of `describeRefusal`, for text that came with its reason and path. */
 export const refusalIn = (text: string, reason: RefusalReason, path?: FieldPath): Refusal | undefined =>
   text.startsWith(labelOf(reason)) ? refusal(reason, text.slice(labelOf(reason).length), path) : undefined;

@@ -95,6 +95,13 @@ const WANTED: Record<string, string> = {
   array: "a list",
 };
 
+const FORMATS: Record<string, string> = {
+  url: "a URL; write one such as https://example.com/path",
+  email: "an email address",
+  datetime: "a time; write one such as `2030-01-31T09:00:00Z`",
+  date: "a date; write one such as 2030-01-31",
+};
+
 const found = (input: unknown): string =>
   Array.isArray(input) ? "a list" : typeof input === "object" && input ? "keys and values" : quoted(input);
 
@@ -115,7 +122,14 @@ export function wording(issue: z.core.$ZodRawIssue): string | undefined {
     case "invalid_union":
       return Array.isArray(issue.options)
         ? choice(childOf(input, String(issue.discriminator)), issue.options.map(String))
-        : undefined;
+        : `is ${input === undefined ? "missing; add it" : "not in a form that this field takes"}`;
+    case "invalid_format":
+      return `is not ${FORMATS[issue.format] ?? "in the form that this field takes"}`;
+    case "not_multiple_of":
+      return `is ${quoted(input)}; it must be a multiple of ${issue.divisor}`;
+    case "invalid_key":
+    case "invalid_element":
+      return issue.issues[0]?.message;
     case "too_small":
       if (Array.isArray(input))
         return `${input.length === 0 ? "is empty" : `has only ${input.length}`}; give at least ${issue.minimum}`;
@@ -134,6 +148,6 @@ export function wording(issue: z.core.$ZodRawIssue): string | undefined {
       return `unknown field "${key}" (${known.length > 0 ? suggest(key, known) : "remove it"})`;
     }
     default:
-      return undefined;
+      return "is not a value that this field takes";
   }
 }

@@ -33,7 +33,7 @@ test.each([
     const error = await plane.call(route, { manifest: sent }).catch((caught) => caught);
     expect(error).toBeInstanceOf(FaultRefused);
     expect([error.code, error.path]).toEqual([code, path]);
-    expect(formatError(error)).toBe(`${error.message.slice(error.message.indexOf("]: ") + 3)} (${code})`);
+    expect(formatError(error)).toBe(error.refusal.message);
   }
   const [{ fault_uid: uid }] = await plane.call("faults");
   expect(await plane.call("fault", { uid })).toMatchObject({ refusal_code: code });

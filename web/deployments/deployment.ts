@@ -5,6 +5,7 @@ import { type Client, createClient, IapRefusal, Unanswered } from "../../shared/
 import { EVENTS_PATH, type Received, type RouteName, ROUTES, type Sent } from "../../shared/api/routes.ts";
 import type { LoggedEvent } from "../../shared/runtime/event-log.ts";
 import { atom } from "../state/atom.ts";
+import { settleNotices } from "../state/notices.ts";
 import { tokens } from "../state/persisted.ts";
 import { needsSignIn, type Connection, diagnoseConnection } from "./connection.ts";
 import { EVERY_CLUSTER, fleetReader } from "./fleet-reader.ts";
@@ -58,6 +59,7 @@ export class Deployment {
       onEvent: (logged) => {
         if (changesFleet(logged.event)) this.fleet.invalidate(logged.event.cluster);
         this.#refresh((key) => invalidates(logged.event, key));
+        settleNotices(logged.event, origin);
         for (const listener of this.#listeners) listener(logged);
       },
     };
@@ -74,7 +76,7 @@ export class Deployment {
       if (!(error instanceof Unanswered)) throw error;
       const hint =
         ROUTES[name].method === "GET" ? "check your network" : "it may or may not have been carried out";
-      throw new Error(`${new URL(this.origin).host} did not answer; ${hint}`);
+      throw new Unanswered(`${new URL(this.origin).host} did not answer`, hint);
     }
   }
 

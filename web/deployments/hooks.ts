@@ -6,12 +6,15 @@ import {
   useQuery,
   type UseQueryResult,
 } from "@tanstack/react-query";
-import { createContext, use, useEffect } from "react";
+import { createContext, use, useEffect, useRef } from "react";
+import { Unanswered } from "../../shared/api/client.ts";
 import type { Received, RouteName, Sent } from "../../shared/api/routes.ts";
 import { formatError } from "../../shared/core/errors.ts";
-import { notify } from "../state/notices.ts";
+import type { AuditEvent } from "../../shared/runtime/audit.ts";
+import { notify, withdraw } from "../state/notices.ts";
 import type { Deployment } from "./deployment.ts";
 import { type Fleet, FULL_READ_EVERY_MS } from "./fleet-reader.ts";
+import { type Asked, isDoneBy, nameOfAction } from "./outcomes.ts";
 
 export const DeploymentContext = createContext<Deployment | undefined>(undefined);
 
@@ -68,18 +71,49 @@ export const useMe = (): Received<"me"> | undefined => useRead("me", {}).data;
 export const roleOf = ({ can_admin, can_write }: Received<"me">): string =>
   can_admin ? "admin" : can_write ? "writer" : "viewer";
 
-/** Its outcome is shown even if the user has left the view. Without `failure`, the caller shows the error. */
-export function useAction<N extends RouteName>(
-  name: N,
-  { done, failure }: { done?: (reply: Received<N>, input: Sent<N>) => void; failure?: string },
-): UseMutationResult<Received<N>, Error, Sent<N>> {
+type Told<N extends RouteName> = {
+  done?: (reply: Received<N>, input: Sent<N>) => void;
+  /** The heading of a refusal. Without it, the caller shows the error. */
+  failure?: string;
+};
+export type Action<N extends RouteName> = UseMutationResult<Received<N>, Error, Sent<N>>;
+
+/** Its outcome is shown even if the user has left the view. */
+export function useAction<N extends RouteName>(name: N, { done, failure }: Told<N>): Action<N> {
   const deployment = useDeployment();
-  return useMutation({
-    mutationFn: (input: Sent<N>) => deployment.call(name, input),
-    onSuccess: (reply, input) => done?.(reply, input),
-    onError: (error) => failure && notify("bad", `${failure}: ${formatError(error)}`),
-    onSettled() {
+  const aboutOf = (input: Sent<N>): string => JSON.stringify([deployment.origin, name, input]);
+  const underWay = useRef<string>(undefined);
+
+  async function send(input: Sent<N>): Promise<Received<N>> {
+    const about = aboutOf(input);
+    const until = (event: AuditEvent, origin: string): boolean =>
+      origin === deployment.origin && isDoneBy(name, input as Asked, event);
+    let isDone = false;
+    const stopListening = deployment.onEvent(({ event }) => (isDone ||= until(event, deployment.origin)));
+    withdraw(about);
+    try {
+      const reply = await deployment.call(name, input);
+      withdraw(about);
+      return reply;
+    } catch (error) {
+      const heading = error instanceof Unanswered ? `${nameOfAction(name)} is not confirmed` : failure;
+      if (failure && !isDone) notify("bad", `${heading}: ${formatError(error)}`, { about, until });
+      throw error;
+    } finally {
+      stopListening();
+      if (underWay.current === about) underWay.current = undefined;
       if (deployment.status.get().state !== "live") deployment.refreshAll();
+    }
+  }
+
+  const action = useMutation({ mutationFn: send, onSuccess: (reply, input) => done?.(reply, input) });
+  return {
+    ...action,
+    // A button is disabled only at the next render. A halt may always be repeated, since the first may hang.
+    mutate(input, options) {
+      if (underWay.current === aboutOf(input) && name !== "halt") return;
+      underWay.current = aboutOf(input);
+      action.mutate(input, options);
     },
-  });
+  };
 }

@@ -1,11 +1,11 @@
 import { type ReactNode, useState } from "react";
 
-type Props = { label: string; question: string; answer: string; busy?: boolean; onConfirm: () => void };
+type Props = { label: string; question: ReactNode; answer: string; busy?: boolean; onConfirm: () => void };
 
 /** For actions that let faults start. One that stops them never asks for confirmation. */
 export function Confirm({ label, question, answer, busy, onConfirm }: Props): ReactNode {
   const [isAsking, ask] = useState(false);
-  // One button throughout, so that it keeps the focus and a double click confirms nothing.
+  // One button throughout, so that it keeps the focus.
   return (
     <span className="row confirm">
       {isAsking && (
@@ -13,8 +13,7 @@ export function Confirm({ label, question, answer, busy, onConfirm }: Props): Re
           <span role="alert">{question}</span>
           <button
             className="primary"
-            onClick={({ detail: clicks }) => {
-              if (clicks > 1) return;
+            onClick={() => {
               ask(false);
               onConfirm();
             }}

@@ -1,6 +1,7 @@
 import { createContext, type ReactNode, useContext, useId } from "react";
 import { formatError, RequestError } from "../../shared/core/errors.ts";
-import type { FieldPath } from "../../shared/core/text.ts";
+import { fieldAt, type FieldPath } from "../../shared/core/text.ts";
+import { Sentence } from "./sentence.tsx";
 
 /** A form's last error. The field that its path names shows it. */
 export const FormError = createContext<unknown>(undefined);
@@ -14,17 +15,22 @@ type Props = {
   children: (labelled: Labelled) => ReactNode;
 };
 
-function useProblem(paths: FieldPath[] = []): string | undefined {
+/** The field is named by its label, and not as the request names it. */
+function useProblem(label: string, paths: FieldPath[] = []): string | undefined {
   const error = useContext(FormError);
   if (!(error instanceof RequestError)) return undefined;
   const isAtFault = paths.some((path) => path.every((key, at) => key === error.path?.[at]));
-  return isAtFault ? formatError(error) : undefined;
+  if (!isAtFault) return undefined;
+  const [problem, name] = [formatError(error), `${fieldAt(error.path ?? [])}: `];
+  if (!problem.startsWith(name)) return problem;
+  const rest = problem.slice(name.length);
+  return `${label}${/^(is|has|must) /.test(rest) ? "" : ":"} ${rest}`;
 }
 
 export function Field({ label, hint, paths, children }: Props): ReactNode {
   const id = useId();
-  const problem = useProblem(paths);
-  const note = problem ?? hint;
+  const problem = useProblem(label, paths);
+  const note = problem === undefined ? hint : <Sentence text={problem} />;
   return (
     <div className="field">
       <label htmlFor={id}>{label}</label>

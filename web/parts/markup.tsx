@@ -1,10 +1,11 @@
 // What the console shares with `simian report`, as React elements.
-import { createElement, Fragment, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Markup, SlotName } from "../../shared/report/markup.ts";
 import { useAction } from "../deployments/hooks.ts";
 import { faultPath, incidentPath, resiliencePath } from "../paths.ts";
 import { notify } from "../state/notices.ts";
+import { elementsOf } from "./elements.ts";
 import { Needs } from "./role.tsx";
 import { ClockTime } from "./time.tsx";
 
@@ -45,10 +46,4 @@ const SLOTS: Record<SlotName, (value: string, children: ReactNode) => ReactNode>
   stop: (id) => <Stop key={id} id={id} />,
 };
 
-export function renderMarkup(markup: Markup): ReactNode {
-  if (typeof markup !== "object") return markup;
-  if (Array.isArray(markup)) return createElement(Fragment, null, ...markup.map(renderMarkup));
-  if ("slot" in markup) return SLOTS[markup.slot](markup.value, renderMarkup(markup.children));
-  const { class: className, ...attributes } = markup.attributes;
-  return createElement(markup.tag, { ...attributes, className }, ...markup.children.map(renderMarkup));
-}
+export const renderMarkup = (markup: Markup): ReactNode => elementsOf(markup, SLOTS);

@@ -4,6 +4,7 @@ import { formatError } from "../../shared/core/errors.ts";
 import { useDeployment } from "../deployments/hooks.ts";
 import { useAtom } from "../state/atom.ts";
 import { Badge } from "./badges.tsx";
+import { Sentence } from "./sentence.tsx";
 import { clockTime } from "./time.tsx";
 
 export const Loading = ({ what }: { what: string }): ReactNode => (
@@ -24,7 +25,7 @@ export const Empty = ({ children }: { children: ReactNode }): ReactNode => (
 export const ErrorText = ({ text }: { text: string | false | null | undefined }): ReactNode =>
   text && (
     <p className="failed" role="alert">
-      {text}
+      <Sentence text={text} />
     </p>
   );
 
@@ -46,7 +47,9 @@ export function Panel({ title, actions, children }: PanelProps): ReactNode {
 export function Failed({ query }: { query: UseQueryResult }): ReactNode {
   return (
     <div className="failed" role="alert">
-      <p>{formatError(query.error)}</p>
+      <p>
+        <Sentence text={formatError(query.error)} />
+      </p>
       <button disabled={query.isFetching} onClick={() => void query.refetch()}>
         Try again
       </button>

@@ -41,10 +41,11 @@ export const Ago = ({ at }: { at: string }): ReactNode => (
 
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
-/** With its day, unless that is today. */
-export function ClockTime({ at }: { at: string }): ReactNode {
+type Shown = { at: string; today?: string };
+
+/** With its day, unless that is today. It needs no deployment. */
+export function LocalTime({ at, today = new Date().toDateString() }: Shown): ReactNode {
   const date = new Date(at);
-  const today = useTime((nowMs) => new Date(nowMs).toDateString());
   return (
     <time dateTime={at} title={fullTime(at)}>
       {date.toDateString() !== today && `${DAY.format(date)} `}
@@ -52,3 +53,7 @@ export function ClockTime({ at }: { at: string }): ReactNode {
     </time>
   );
 }
+
+export const ClockTime = ({ at }: { at: string }): ReactNode => (
+  <LocalTime at={at} today={useTime((nowMs) => new Date(nowMs).toDateString())} />
+);

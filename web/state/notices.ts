@@ -1,9 +1,16 @@
-// The outcomes of actions. A failure stays until it is dismissed.
+// The outcomes of actions. A failure stays until it is dismissed, or stops being true.
 import type { Received } from "../../shared/api/routes.ts";
 import { plural } from "../../shared/core/text.ts";
+import type { AuditEvent } from "../../shared/runtime/audit.ts";
 import { atom } from "./atom.ts";
 
-export type Notice = { id: number; tone: "good" | "bad"; text: string };
+type Life = {
+  /** A later notice about the same replaces it. */
+  about?: string;
+  /** The event that ends it, and the deployment that it came from. */
+  until?: (event: AuditEvent, origin: string) => boolean;
+};
+export type Notice = Life & { id: number; tone: "good" | "bad"; text: string };
 
 const SUCCESS_SHOWN_MS = 6000;
 const NOTICES_MAX = 5;
@@ -11,12 +18,19 @@ const NOTICES_MAX = 5;
 export const notices = atom<Notice[]>([]);
 let lastId = 0;
 
-export const dismiss = (id: number): void => notices.set(notices.get().filter((each) => each.id !== id));
+function remove(isOver: (notice: Notice) => boolean): void {
+  if (notices.get().some(isOver)) notices.set(notices.get().filter((each) => !isOver(each)));
+}
 
-export function notify(tone: Notice["tone"], text: string): void {
+export const dismiss = (id: number): void => remove((each) => each.id === id);
+export const withdraw = (about: string): void => remove((each) => each.about === about);
+export const settleNotices = (event: AuditEvent, origin: string): void =>
+  remove(({ until }) => until?.(event, origin) ?? false);
+
+export function notify(tone: Notice["tone"], text: string, { about = text, until }: Life = {}): void {
   const id = ++lastId;
-  const others = notices.get().filter((each) => each.text !== text);
-  notices.set([...others, { id, tone, text }].slice(-NOTICES_MAX));
+  const others = notices.get().filter((each) => each.about !== about && each.text !== text);
+  notices.set([...others, { id, tone, text, about, until }].slice(-NOTICES_MAX));
   if (tone === "good") setTimeout(() => dismiss(id), SUCCESS_SHOWN_MS);
 }
 
