@@ -46,7 +46,7 @@ export type Session = z.infer<typeof Session>;
 
 const UNSUPPORTED = ["file_path", "header_filter", "path_filter", "method_filter", "all_of", "any_of"];
 /** Longer than this, a timer would fire at once. */
-const DELAY_MAX_MS = 2 ** 30 - 1;
+export const DELAY_MAX_MS = 2 ** 30 - 1;
 
 const Delay = Count.max(DELAY_MAX_MS).nullish();
 export const RuleRequest = z.object({
@@ -127,7 +127,11 @@ export function draftRule(body: unknown): Drafted {
 }
 
 /** A rule as the API gives it, in the shape that the API takes. */
-export function requestOf({ name, priority, selector: { upstream, percentage, effect } }: Rule): unknown {
+export function requestOf({
+  name,
+  priority,
+  selector: { upstream, percentage, effect },
+}: RuleDraft): unknown {
   const error = "connection_error" in effect && effect.connection_error;
   return {
     name,
@@ -158,7 +162,7 @@ export function unknownKeysOf(request: unknown): FieldPath[] {
 export function describeEffect({ selector: { effect } }: Pick<Rule, "selector">): string {
   if ("connection_error" in effect) {
     const { error_type: type, after_ms: after } = effect.connection_error;
-    return after > 0 ? `${type} after ${after} ms` : type;
+    return after > 0 && type !== "refused" ? `${type} after ${after} ms` : type;
   }
   const { read_ms: read, write_ms: write, jitter_ms: jitter } = effect.latency;
   return [read && `read +${read} ms`, write && `write +${write} ms`, jitter && `jitter ${jitter} ms`]

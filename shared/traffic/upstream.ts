@@ -40,3 +40,12 @@ export function isUpstreamOf({ port, name, subnet }: Upstream, to: Destination):
   const ip = to.ip !== undefined && ipaddr.isValid(to.ip) ? ipaddr.process(to.ip) : undefined;
   return ip?.kind() === subnet[0].kind() && ip.match(...subnet);
 }
+
+/** Whether `wide` matches every connection that `narrow` does. What a name resolves to is not known here. */
+export function covers(wide: Upstream, narrow: Upstream): boolean {
+  if (wide.port !== 0 && wide.port !== narrow.port) return false;
+  if (wide.name !== undefined) return `.${narrow.name ?? ""}.`.includes(`.${wide.name}.`);
+  if (!wide.subnet) return true;
+  const [address, bits = 0] = narrow.subnet ?? [];
+  return address?.kind() === wide.subnet[0].kind() && bits >= wide.subnet[1] && address.match(...wide.subnet);
+}

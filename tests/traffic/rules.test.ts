@@ -66,6 +66,32 @@ test("a file or standard input replaces the whole rule, and --format json has th
   expect(await parsed("list --json")).toEqual([]);
 });
 
+test("a rule is named by its name or the start of its id, and what is deleted is said", async () => {
+  const [first, second] = [await addSlow(), await addSlow()];
+  expect((await rules("delete slow")).stderr).toContain(
+    `fits 2 rules; choose from ${first.id}, ${second.id}`,
+  );
+  expect((await rules(`delete ${second.id.slice(0, 3)}`)).status).toBe(1);
+  expect(await rules(`delete ${second.id.slice(0, 13).toUpperCase()}`)).toEqual({
+    status: 0,
+    stdout: `Deleted the rule "slow" on db:5432 (${second.id}).\n`,
+    stderr: "",
+  });
+  expect(await parsed("edit slow --priority 9 --json")).toEqual([{ ...first, priority: 9 }]);
+  expect(await parsed("delete slow --json")).toEqual([{ ...first, priority: 9 }]);
+  await addSlow();
+  expect((await rules("clear")).stdout).toBe("Deleted 1 rule.\n");
+});
+
+test("a rule that cannot fire is taken, with a warning", async () => {
+  await addSlow();
+  const warning = /^simian: the rule "again" on db:5432 cannot fire: the rule "slow" .* above 3\n$/;
+  expect((await rules("add --upstream db:5432 --error reset --name again")).stderr).toMatch(warning);
+  expect((await rules("list")).stderr).toMatch(warning);
+  expect((await rules("add --upstream cache --error reset")).stderr).toBe("");
+  expect((await rules("edit again --priority 4")).stderr).toContain('"slow" on db:5432 cannot fire');
+});
+
 test.each([
   ["edit --read-ms 5", "", /name the rule/, 2],
   ["edit RULE -r RULE --read-ms 5", "", /named twice/, 2],
@@ -76,7 +102,7 @@ test.each([
   ["edit RULE", "", /standard input/, 1],
   ["add", JSON.stringify([SLOW, {}]), /standard input.*rule 2/, 1],
   ["delete", "", /rules clear/, 2],
-  ["delete -s SESSION --rule-id=", "", /not a UUID/, 1],
+  ["delete -s SESSION --rule-id=", "", /has no rule ""/, 1],
   ["delete --session=", "", /there is no session/, 1],
 ])("%s with %j is refused, and changes nothing", async (words, input, message, status) => {
   const slow = await addSlow();

@@ -30,3 +30,7 @@ export function parseOrigin(typed: string): Parsed<string> {
     return { ok: false, problem: "Only localhost and 127.0.0.1 may be plain http. Use its https address." };
   return { ok: true, value: url.origin };
 }
+
+/** A link that signs in has the token in its fragment, which no request includes. */
+export const tokenIn = (link: string): string | undefined =>
+  new URLSearchParams(/#(.*)/.exec(link.trim())?.[1]).get("token") ?? undefined;

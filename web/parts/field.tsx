@@ -49,6 +49,7 @@ type TextProps = Omit<Props, "children"> & {
   onChange: (value: string) => void;
   placeholder?: string;
   required?: boolean;
+  autoFocus?: boolean;
 };
 
 export const TextField = ({

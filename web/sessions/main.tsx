@@ -4,9 +4,11 @@ import "../styles/base.css";
 import "../styles/shell.css";
 import "../styles/parts.css";
 import "../styles/views.css";
+import "./sessions.css";
 import { QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { createRoot } from "react-dom/client";
 import icon from "../icon.svg";
+import { ignoreSecondClicks } from "../parts/second-click.ts";
 import { followTheme, ThemeButton } from "../shell/theme.tsx";
 import { SessionsView } from "./view.tsx";
 
@@ -15,6 +17,7 @@ const queries = new QueryClient({
 });
 
 followTheme();
+ignoreSecondClicks();
 createRoot(document.getElementById("root") ?? document.body).render(
   <QueryClientProvider client={queries}>
     <header className="top">

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { oneLine } from "../../../shared/core/text.ts";
-import { describeEffect, type Rule } from "../../../shared/traffic/rule.ts";
+import type { Rule } from "../../../shared/traffic/rule.ts";
+import { shadowsIn, titleOf, whyShadowed } from "../../../shared/traffic/shadow.ts";
 import * as flag from "../../flags.ts";
 import { tell } from "../../output.ts";
 import { type Ending, Launcher } from "../../../infra/traffic/command.ts";
@@ -66,11 +67,12 @@ function reachOf({ filter, problem }: Prepared, setsProxy: boolean): string {
   return `${why}only ${caught} are caught; most database drivers need --forward`;
 }
 
-function neverFired(rule: Rule): string {
-  const { upstream, effect } = rule.selector;
+function neverFired(rule: Rule, shadow: Rule | undefined): string {
+  if (shadow) return `the rule ${titleOf(rule)} never fired: ${whyShadowed(shadow)}`;
+  const { effect } = rule.selector;
   const isRefusal = "connection_error" in effect && effect.connection_error.error_type === "refused";
   const advice = `check its upstream, ${isRefusal ? "that a new connection is made, " : ""}and that this program is caught`;
-  return `the rule ${JSON.stringify(rule.name ?? describeEffect(rule))} on ${upstream} never fired; ${advice} (docs/how-to/traffic.md)`;
+  return `the rule ${titleOf(rule)} never fired; ${advice} (docs/how-to/traffic.md)`;
 }
 
 const isRandom = ({ selector: { percentage, effect } }: Rule): boolean =>
@@ -104,7 +106,8 @@ async function run(command: string[], flags: Flags): Promise<Ending> {
 
   const ended = await launcher.run(command, environmentOf(process.env, session, setsProxy), session, warn);
   await session[Symbol.asyncDispose]();
-  for (const rule of session.rules().filter(({ hit_count }) => hit_count === 0)) warn(neverFired(rule));
+  const shadows = shadowsIn(session.rules());
+  for (const rule of session.rules()) if (rule.hit_count === 0) warn(neverFired(rule, shadows.get(rule)));
   if (ended.status !== 0 && flags.seed === undefined && session.rules().some(isRandom))
     warn(`to fail the same connects again, pass --seed ${session.seed}`);
   if (ended.status !== 0 || !flags.rules || session.hasFired() || flags.allowNoHits) return ended;

@@ -1,10 +1,12 @@
 import { type Command, Option } from "commander";
 import { z } from "zod";
 import { RequestError, UsageError } from "../../../shared/core/errors.ts";
-import { listed, messageOf, oneLine } from "../../../shared/core/text.ts";
+import { listed, messageOf, oneLine, plural } from "../../../shared/core/text.ts";
+import { findRule } from "../../../shared/traffic/find-rule.ts";
 import { describeEffect, Rule } from "../../../shared/traffic/rule.ts";
+import { shadowsIn, titleOf, whyShadowed } from "../../../shared/traffic/shadow.ts";
 import * as flag from "../../flags.ts";
-import { printJson, show, tableOf, tell } from "../../output.ts";
+import { printJson, printLines, show, tableOf, tell } from "../../output.ts";
 import { callSession, listSessions } from "../../../infra/traffic/home.ts";
 import { parseRule, readRuleFiles } from "../../../infra/files/rule-files.ts";
 import { editedRequest, type RuleFlags, ruleFlagsIn, requestOf, withRuleFlags } from "../../rule-flags.ts";
@@ -70,12 +72,25 @@ function report(flags: Flags, reply: unknown, rules: unknown = reply ?? []): voi
   );
 }
 
-/** The path of the rule that is named, if one is. An empty id is an unset variable, and must not stand for all. */
-function pathOf(argument: string | undefined, { ruleId }: Flags): string | undefined {
+/** For people. What programs read stays as mirrord has it. */
+const isPretty = ({ format = "pretty", json }: Flags): boolean => format === "pretty" && !json;
+
+const rulesOf = async (session: string): Promise<Rule[]> =>
+  z.array(Rule).parse(await call(session, "GET", "/rules"));
+
+/** `known` were there before the change, and are not warned of again. */
+function warnOfShadows(flags: Flags, rules: Rule[], known: Rule[] = []): void {
+  if (flags.format === "silent") return;
+  const before = shadowsIn(known);
+  for (const [rule, by] of shadowsIn(rules))
+    if (!before.has(rule))
+      tell(`simian: ${oneLine(`the rule ${titleOf(rule)} cannot fire: ${whyShadowed(by)}`)}`);
+}
+
+function namedBy(argument: string | undefined, { ruleId }: Flags): string | undefined {
   if (argument !== undefined && ruleId !== undefined)
-    throw new UsageError("the rule is named twice; give its id as an argument or with --rule-id");
-  const id = argument ?? ruleId;
-  return id === undefined ? undefined : `/rules/${encodeURIComponent(id || "-")}`;
+    throw new UsageError("the rule is named twice; give it as an argument or with --rule-id");
+  return argument ?? ruleId;
 }
 
 /** The rules in the files or on standard input, or undefined where flags describe one. */
@@ -96,14 +111,16 @@ const checked = (request: unknown): unknown => flag.asUsage(() => parseRule(requ
 async function add(paths: string[], flags: Flags): Promise<void> {
   const requests = (await readRequests(paths, flags)) ?? [checked(requestOf(flags))];
   const session = await sessionOf(flags);
+  const before = await rulesOf(session);
   const added: unknown[] = [];
   for (const request of requests) added.push(await call(session, "POST", "/rules", request));
   report(flags, added.length === 1 ? added[0] : added);
+  warnOfShadows(flags, [...before, ...z.array(Rule).parse(added)], before);
 }
 
-async function edit(id: string | undefined, flags: Flags): Promise<void> {
-  const path = pathOf(id, flags);
-  if (path === undefined) throw new UsageError("name the rule to edit; `simian rules list` has the ids");
+async function edit(argument: string | undefined, flags: Flags): Promise<void> {
+  const named = namedBy(argument, flags);
+  if (named === undefined) throw new UsageError("name the rule to edit; `simian rules list` has the ids");
   const requests = await readRequests([], flags);
   if (requests && requests.length !== 1)
     throw new RequestError(
@@ -111,30 +128,43 @@ async function edit(id: string | undefined, flags: Flags): Promise<void> {
       `edit takes one rule, and was given ${requests.length}; edit each in turn`,
     );
   const session = await sessionOf(flags);
-  const request =
-    requests?.[0] ?? checked(editedRequest(Rule.parse(await call(session, "GET", path)), flags));
-  const previous = Rule.parse(await call(session, "PUT", path, request));
+  const before = await rulesOf(session);
+  const rule = findRule(before, named);
+  const request = requests?.[0] ?? checked(editedRequest(rule, flags));
+  const previous = Rule.parse(await call(session, "PUT", `/rules/${rule.id}`, request));
   // It is not read back, since the new rule may have ended the command, and the session with it.
-  report(flags, previous, { ...parseRule(request).draft, id: previous.id, hit_count: 0 });
+  const edited = { ...parseRule(request).draft, id: rule.id, hit_count: 0 };
+  report(flags, previous, edited);
+  warnOfShadows(flags, before.with(before.indexOf(rule), edited), before);
 }
 
 async function list(flags: Flags): Promise<void> {
-  report(flags, await call(await sessionOf(flags), "GET", pathOf(undefined, flags) ?? "/rules"));
+  const rules = await rulesOf(await sessionOf(flags));
+  if (flags.ruleId !== undefined) return report(flags, findRule(rules, flags.ruleId));
+  report(flags, rules);
+  if (isPretty(flags)) warnOfShadows(flags, rules);
 }
 
-async function remove(id: string | undefined, flags: Flags, command: Command): Promise<void> {
-  const path = pathOf(id, flags);
-  if (
-    path === undefined &&
-    flags.sessionId === undefined &&
-    command.getOptionValueSource("session") !== "cli"
-  )
+async function remove(argument: string | undefined, flags: Flags, command: Command): Promise<void> {
+  const named = namedBy(argument, flags);
+  if (named === undefined) {
+    if (flags.sessionId !== undefined || command.getOptionValueSource("session") === "cli")
+      return clear(flags);
     throw new UsageError("name the rule to delete, or run `simian rules clear` to delete all");
-  report(flags, await call(await sessionOf(flags), "DELETE", path ?? "/rules"));
+  }
+  const session = await sessionOf(flags);
+  const rule = findRule(await rulesOf(session), named);
+  const reply = await call(session, "DELETE", `/rules/${rule.id}`);
+  if (isPretty(flags)) printLines([`Deleted the rule ${titleOf(rule)} (${rule.id}).`]);
+  else report(flags, reply);
 }
 
 async function clear(flags: Flags): Promise<void> {
-  report(flags, await call(await sessionOf(flags), "DELETE", "/rules"));
+  const session = await sessionOf(flags);
+  const { length } = await rulesOf(session);
+  const reply = await call(session, "DELETE", "/rules");
+  if (isPretty(flags) && length > 0) printLines([`Deleted ${plural(length, "rule")}.`]);
+  else report(flags, reply);
 }
 
 export function define(command: Command): void {
@@ -164,12 +194,12 @@ export function define(command: Command): void {
     .action(list);
   withRuleFlags(
     verb("edit", "change the fields that flags name, or replace the rule; its hits start again", "put")
-      .argument("[id]")
+      .argument("[rule]", "its id, the start of its id, or its name")
       .addOption(ruleId())
       .addOption(filePath("the new rule; standard input if no field is named")),
   ).action(edit);
   verb("delete", "delete one rule, or with only --session all of them", "rm", "remove")
-    .argument("[id]")
+    .argument("[rule]", "its id, the start of its id, or its name")
     .addOption(ruleId())
     .action(remove);
   verb("clear", "delete all of a session's rules").action(clear);
@@ -177,6 +207,6 @@ export function define(command: Command): void {
     command,
     "simian rules add --upstream :5432 --read-ms 200 --percentage 25",
     "simian rules list",
-    "simian rules edit 6b8f2a10-5c1d-4e7a-9b3f-0d2c4e6a8b1f --read-ms 2000",
+    "simian rules edit 6b8f2a10 --read-ms 2000",
   );
 }
