@@ -18,7 +18,6 @@ export const incidentPath = (uid: string): string => `/incidents/${part(uid)}`;
 /** Of the fleet, a cluster, or an arena in it. */
 export const resiliencePath = (...place: string[]): string => ["/resilience", ...place.map(part)].join("/");
 
-/** It belongs to no deployment. */
-export const DEPLOYMENTS_PATH = "/ui/deployments";
-/** Under any deployment's base too, so that its HALT stays in reach. */
+/** These two need no deployment. They are under any one's base too, so that its HALT stays in reach. */
+export const DEPLOYMENTS_PATH = "/deployments";
 export const SCORECARD_PATH = "/scorecard";

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { durationBetween, HOUR_MS, MINUTE_MS, SECOND_MS } from "../core/duration.ts";
 import { RequestError } from "../core/errors.ts";
-import { Label } from "../core/names.ts";
+import { Label, UNNAMED_DEPLOYMENT } from "../core/names.ts";
 import { Blackouts, Windows } from "./windows.ts";
 import { listed, suggest } from "../core/text.ts";
 
@@ -104,7 +104,7 @@ export const RemediationConfig = z.strictObject({
 export type RemediationConfig = z.infer<typeof RemediationConfig>;
 
 export const Config = z.strictObject({
-  name: z.string().default("simian"),
+  name: z.string().default(UNNAMED_DEPLOYMENT),
   /** Names this process on the leases that it grants. */
   holder: z.string().default("simian"),
   clusters: clusterList(ClusterConfig),

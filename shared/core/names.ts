@@ -11,6 +11,9 @@ export const ObjectName = z.string().regex(/^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])
     `${JSON.stringify(issue.input)} is not a Kubernetes name; use lowercase letters, digits, "-" and "."`,
 });
 
+/** What a deployment is called until it is given a name. */
+export const UNNAMED_DEPLOYMENT = "simian";
+
 export const Labels = z.record(z.string(), z.string());
 export type Labels = z.infer<typeof Labels>;
 

@@ -136,7 +136,7 @@ export const decodeText = (bytes: Uint8Array): string =>
   new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8", { fatal: true }).decode(bytes);
 
 const Envelope = z.object({ format: z.literal(SCORECARD_FORMAT), version: z.unknown().optional() });
-const HINT = "Make one with: simian-eval report --run DIR";
+const HINT = "Make one with `simian-eval report --run DIR`.";
 
 /** The problem is worded to follow the document's name. */
 export function parseScorecard(bytes: Uint8Array): Parsed<Scorecard> {

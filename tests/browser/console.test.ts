@@ -302,6 +302,7 @@ describeInBrowser("the console", () => {
     await text(away).toMatch(/not reachable.*\(stale\)/);
     await mainTab(page, "Deployments").click();
     await page.getByLabel("Deployment", { exact: true }).selectOption(europe.url);
+    await button(page, "Edit asia").click();
     await button(page, "Hide").click();
     await page.reload();
     await text(panel(page, "In this page")).toContain("its configuration hidden Show");
@@ -319,7 +320,7 @@ describeInBrowser("the console", () => {
     await mainTab(page, "Deployments").click();
     await page.getByLabel("Address").fill(`${new URL(asia.url).host}/ui/activity `);
     await button(page, "Add").click();
-    await button(page, "Remove").waitFor();
+    await text(panel(page, "In this page")).toContain("you, in this browser");
     await page.reload();
     await page.getByRole("contentinfo").getByRole("link").last().click();
     await text(page.getByRole("alert")).toContain(`Add ${staticConsole} to its allowed_origins`);
@@ -367,7 +368,7 @@ describeInBrowser("the console", () => {
     europe.cut();
     await text(connection(page)).toBe("needs sign-in");
     await happen();
-    await link(page.getByRole("alert"), "Sign in").click();
+    await link(page.getByRole("main"), "Sign in").click();
     await shown().toEqual(sent);
     await text(connection(page)).toBe("live");
     expect(cursors).not.toContain(undefined);

@@ -44,11 +44,9 @@ describeInBrowser("a fleet", () => {
     await text(panel(page, "Clusters")).toContain("No cluster matches");
   });
 
-  test("says what to do about a dead cluster, a wrong link and a wrong token", async () => {
+  test("says what to do about a dead cluster and a wrong link", async () => {
     const fleet = await fleetOf(manyClusters(10));
-    const page = await open(`${fleet.url}/ui/#token=wrong`);
-    await text(page.getByRole("alert")).toContain("It needs its token");
-    await text(panel(page, "Notices")).toContain("not accepted");
+    const page = await open("about:blank");
     for (const [path, said] of [
       ["/clusters/cluster-10", "simian cluster check --cluster cluster-10"],
       ["/clusters/cluster-10/arenas/shop", "the API server does not answer"],

@@ -22,6 +22,23 @@ const CARD = buildScorecard(
   OPTIONS,
 );
 
+const WORDY = report([finding("Deployment", "recommendationservice", "it keeps restarting ".repeat(30))]);
+
+const brokenWordsOf = (page) =>
+  page.evaluate(() => {
+    const walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+    const broken = [];
+    while (walker.nextNode()) {
+      for (const { 0: word, index } of walker.currentNode.data.matchAll(/\w+/g)) {
+        const range = new Range();
+        range.setStart(walker.currentNode, index);
+        range.setEnd(walker.currentNode, index + word.length);
+        if (range.getClientRects().length > 1) broken.push(word);
+      }
+    }
+    return broken;
+  });
+
 const row = (page, name) => panel(page, "Scenarios by runs").getByRole("row").filter({ hasText: name });
 const choose = (page, content) =>
   page.locator("input[type=file]").setInputFiles({
@@ -48,7 +65,7 @@ describeInBrowser("Scorecard mode", () => {
     await page.context().setOffline(true);
     await choose(page, CARD);
     await text(row(page, "image").getByRole("cell").nth(1)).toBe(
-      "recall 0.50 ±0.71 hallucinated_fault 0.50 ±0.71 below floor",
+      "recall 0.50 ±0.71 hallucinated fault 0.50 ±0.71 below floor",
     );
     await text(row(page, "cascade").getByRole("cell").last()).toBe("not measured the fault never showed");
     await text(row(page, "healthy").getByRole("cell").last()).toBe("absent");
@@ -117,6 +134,53 @@ describeInBrowser("Scorecard mode", () => {
     await text(page.getByRole("alert")).toContain("Open it in a newer Simian");
   });
 
+  test("opens a served file whatever its name, and a signed URL as it was given", async () => {
+    const names = ["a #1.json", "b+c.json", "d&e=f?.json", "g 100%25.json"];
+    for (const name of names) writeFileSync(join(dir, name), JSON.stringify(CARD));
+    const page = await open(entrance);
+    const picker = page.getByLabel("Scorecards on this server");
+    for (const name of names) {
+      await picker.selectOption({ label: name });
+      await text(panel(page, "Scenarios by runs")).toContain(`From ${name} `);
+      await text(picker.locator("option:checked")).toBe(name);
+    }
+
+    const signed = `${snapshot}/bucket/a%2Fb%20c.json?Credential=me%40x%2F1&Signature=a%2Bb%3D%25`;
+    const asked = [];
+    await page.route(
+      "**/bucket/**",
+      (route) => (asked.push(route.request().url()), route.fulfill({ json: CARD })),
+    );
+    await page.getByLabel("URL of a scorecard").fill(signed);
+    await button(page, "Open the URL").click();
+    await text(panel(page, "Scenarios by runs")).toContain(`From ${signed.split("?")[0]} Made`);
+    await link(page, "image").click();
+    await page.reload();
+    await panel(page, "Ground truth").waitFor();
+    expect(asked).toEqual([signed, signed]);
+  });
+
+  test("breaks no word at 1280 px", async () => {
+    const [image] = PACK.scenarios;
+    const spec = {
+      container: "recommendation",
+      image: "registry.example.com/missing",
+      pull_policy: "IfNotPresent",
+    };
+    const targets = [{ namespace: "boutique", name: "recommendationservice" }];
+    const faults = [{ ...image.faults[0], resource_kind: "ImageUnresolvable", spec, targets }];
+    const pack = { name: "wordy", scenarios: [{ ...image, faults }] };
+    const runs = Array.from({ length: 8 }, (_, at) => runOf(`troubleshooter${at}`, () => WORDY, { pack }));
+    const page = await open(snapshot, { viewport: { width: 1280, height: 800 } });
+    await panel(page, "No scorecard is open").waitFor();
+    await choose(page, buildScorecard(runs.map(inputOf), OPTIONS));
+    await count(row(page, "image")).toBe(1);
+    expect(await brokenWordsOf(page)).toEqual([]);
+    await link(page, "image").click();
+    await panel(page, "Ground truth").waitFor();
+    expect(await brokenWordsOf(page)).toEqual([]);
+  });
+
   test("follows ?scorecard= on any URL, to this site or https alone, and sends no cookie elsewhere", async () => {
     const page = await open("about:blank");
     // The browser's request is answered here, and goes nowhere.
@@ -148,7 +212,7 @@ describeInBrowser("Scorecard mode", () => {
     }
   });
 
-  test("is in a deployment's header, and keeps HALT in reach", async () => {
+  test("is in a deployment's header, keeps HALT in reach, and shows a halt", async () => {
     const fleet = await startFleet(manyClusters(1));
     onTestFinished(() => fleet.stop());
     const page = await open(fleet.link(), { viewport: { width: 768, height: 700 } });
@@ -158,6 +222,8 @@ describeInBrowser("Scorecard mode", () => {
     await link(page, "image").click();
     await panel(page, "Ground truth").waitFor();
     expect(await button(page, "HALT").count()).toBe(1);
+    await fleet.client.call("halt", {});
+    await text(page.getByRole("main")).toContain("The fleet is halted");
     expect(await flawsOf(page)).toEqual([]);
   });
 });

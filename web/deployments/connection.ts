@@ -25,7 +25,7 @@ const SESSION_EXPIRED: ConnectionFailure = {
 
 const TOKEN_PROBLEMS: ReadonlyMap<string, string> = new Map<ErrorCode, string>([
   ["token-missing", "It needs its token."],
-  ["token-wrong", "That is not its token."],
+  ["token-wrong", "The token that this browser holds is not its token. It may have been changed."],
 ]);
 
 export const needsSignIn = ({ type, status }: Response): boolean =>
@@ -75,6 +75,6 @@ export async function diagnoseConnection(origin: string): Promise<ConnectionFail
   if (!(await responds(`${origin}/healthz`, { mode: "no-cors" }))) return unreachable;
   return {
     state: "not-allowed",
-    detail: `It answers, but not to this page. Add ${location.origin} to its allowed_origins, or --ui-allowed-origins.`,
+    detail: `It answers, but not to this page. Add ${location.origin} to its \`allowed_origins\`, or \`--ui-allowed-origins\`.`,
   };
 }

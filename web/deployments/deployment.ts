@@ -3,6 +3,7 @@ import { type Query, QueryClient } from "@tanstack/react-query";
 import pLimit from "p-limit";
 import { type Client, createClient, IapRefusal, Unanswered } from "../../shared/api/client.ts";
 import { EVENTS_PATH, type Received, type RouteName, ROUTES, type Sent } from "../../shared/api/routes.ts";
+import { hasCode } from "../../shared/core/errors.ts";
 import type { LoggedEvent } from "../../shared/runtime/event-log.ts";
 import { atom } from "../state/atom.ts";
 import { settleNotices } from "../state/notices.ts";
@@ -72,7 +73,8 @@ export class Deployment {
       return await (ROUTES[name].method === "POST" ? this.#limitActions(send) : send());
     } catch (error) {
       // The client's own hints are for the command line.
-      if (error instanceof IapRefusal) throw new Error("IAP rejected the request; sign in again");
+      if (error instanceof IapRefusal) throw new Error("you were not signed in, or IAP did not let you in");
+      if (hasCode(error, "token-missing", "token-wrong")) throw new Error("you were not signed in");
       if (!(error instanceof Unanswered)) throw error;
       const hint =
         ROUTES[name].method === "GET" ? "check your network" : "it may or may not have been carried out";

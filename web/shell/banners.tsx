@@ -1,63 +1,29 @@
 // Shown above every view: a lost connection, and a halt.
 import { type ReactNode, useState } from "react";
-import { CONNECTION_NAMES, type ConnectionFailure } from "../deployments/connection.ts";
+import { CONNECTION_NAMES } from "../deployments/connection.ts";
 import { useAction, useDeployment, useFleet } from "../deployments/hooks.ts";
 import { Confirm } from "../parts/confirm.tsx";
 import { Needs } from "../parts/role.tsx";
+import { Sentence } from "../parts/sentence.tsx";
 import { Ago, clockTime } from "../parts/time.tsx";
 import { useAtom } from "../state/atom.ts";
 import { notify } from "../state/notices.ts";
-import { isToken, setToken } from "../state/persisted.ts";
 
 const HALTS_SHOWN = 3;
 
-function TokenForm({ origin }: { origin: string }): ReactNode {
-  const [typed, setTyped] = useState("");
-  return (
-    <form
-      className="row"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (isToken(typed.trim())) setToken(origin, typed.trim());
-        else notify("bad", "A token is one word of ASCII. Paste just what the token file holds.");
-        setTyped("");
-      }}
-    >
-      <input
-        type="password"
-        aria-label="Token"
-        placeholder="Token"
-        autoComplete="off"
-        required
-        value={typed}
-        onChange={({ target }) => setTyped(target.value)}
-      />
-      <button className="primary">Sign in</button>
-    </form>
-  );
-}
-
-/** The page stays as it is while the user signs in elsewhere, and carries on when they are back. */
-export const SignInLink = ({ origin }: { origin: string }): ReactNode => (
-  <a className="button primary" href={`${origin}/ui/`} target="_blank" rel="noreferrer">
-    Sign in
-  </a>
-);
-
-function ConnectionBanner({ status }: { status: ConnectionFailure & { staleSince?: number } }): ReactNode {
+/** The sign-in page speaks for a deployment that does not know the user. */
+export function ConnectionBanner(): ReactNode {
   const deployment = useDeployment();
-  const { origin } = deployment;
-  const by = status.state === "needs-sign-in" ? status.by : undefined;
+  const status = useAtom(deployment.status);
+  if (!("detail" in status) || status.state === "needs-sign-in") return null;
   return (
-    <div className={`banner ${by ? "info" : "bad"}`} role="alert">
+    <div className="banner bad" role="alert">
       <div>
         <p>
           <strong>
-            {new URL(origin).host} {by ? "" : "is "}
-            {CONNECTION_NAMES[status.state]}.
+            {new URL(deployment.origin).host} is {CONNECTION_NAMES[status.state]}.
           </strong>{" "}
-          {status.detail}
-          {by === "token" && " Paste what .simian/token holds, or SIMIAN_TOKEN. It is kept in this browser."}
+          <Sentence text={status.detail} />
         </p>
         {status.staleSince !== undefined && (
           <p>What is shown is stale: it is as of {clockTime(status.staleSince)}.</p>
@@ -68,9 +34,7 @@ function ConnectionBanner({ status }: { status: ConnectionFailure & { staleSince
           </p>
         )}
       </div>
-      {by === "token" && <TokenForm origin={origin} />}
-      {by === "iap" && <SignInLink origin={origin} />}
-      {!by && <button onClick={() => deployment.connect()}>Try now</button>}
+      <button onClick={() => deployment.connect()}>Try now</button>
     </div>
   );
 }
@@ -105,7 +69,6 @@ function HaltBanner({ cluster, by, at }: { cluster?: string; by: string; at: str
 }
 
 export function Banners(): ReactNode {
-  const status = useAtom(useDeployment().status);
   const fleet = useFleet().data;
   const [showsAll, showAll] = useState(false);
   // While the fleet is halted, no cluster's own halt can be lifted.
@@ -115,7 +78,7 @@ export function Banners(): ReactNode {
   const shown = showsAll ? halts : halts.toSorted((a, b) => b.at.localeCompare(a.at)).slice(0, HALTS_SHOWN);
   return (
     <>
-      {"detail" in status && <ConnectionBanner status={status} />}
+      <ConnectionBanner />
       {shown.map((halt) => (
         <HaltBanner key={halt.cluster ?? ""} {...halt} />
       ))}

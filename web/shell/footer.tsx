@@ -5,17 +5,15 @@ import { plural } from "../../shared/core/text.ts";
 import { baseOf } from "../deployments/address.ts";
 import { CONNECTION_NAMES } from "../deployments/connection.ts";
 import { roleOf, useActive, useDeployment, useFleet, useMe } from "../deployments/hooks.ts";
-import { useName } from "../deployments/name.tsx";
 import type { DeploymentEntry } from "../deployments/registry.ts";
 import { Scope } from "../deployments/scope.tsx";
 import { modeOfFleet } from "../modes.ts";
 import { useAtom } from "../state/atom.ts";
-import { SignInLink } from "./banners.tsx";
+import { SignInLink } from "./sign-in.tsx";
 
 function Summary({ entry, isChosen }: { entry: DeploymentEntry; isChosen: boolean }): ReactNode {
   const status = useAtom(useDeployment().status);
-  const [name, { data: fleet, isError: isFleetOld }, { data: faults, isError }, me] = [
-    useName(entry),
+  const [{ data: fleet, isError: isFleetOld }, { data: faults, isError }, me] = [
     useFleet(),
     useActive(),
     useMe(),
@@ -27,16 +25,16 @@ function Summary({ entry, isChosen }: { entry: DeploymentEntry; isChosen: boolea
     faults && plural(faults.length, "fault"),
     fleet && modeOfFleet(fleet),
     halt,
-    me && roleOf(me),
+    me && !entry.signedOut && roleOf(me),
   ];
   return (
     <li className={tone} aria-current={isChosen || undefined}>
-      <Link href={`~${baseOf(entry.url, location.origin)}/`}>{name}</Link>
+      <Link href={`~${baseOf(entry.url, location.origin)}/`}>{entry.name}</Link>
       <span>
         {[CONNECTION_NAMES[status.state], ...facts].filter(Boolean).join(" · ")}
         {(status.staleSince !== undefined || (faults && (isError || isFleetOld))) && " (stale)"}
       </span>
-      {status.state === "needs-sign-in" && status.by === "iap" && <SignInLink origin={entry.url} />}
+      {entry.signedOut?.by === "iap" && <SignInLink origin={entry.url} />}
     </li>
   );
 }

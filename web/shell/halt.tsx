@@ -2,7 +2,6 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { useRoute } from "wouter";
 import { useAction, useDeployment, useFleet, useMe } from "../deployments/hooks.ts";
-import { NameOf } from "../deployments/name.tsx";
 import { registry } from "../deployments/registry.ts";
 import { Options } from "../parts/field.tsx";
 import { useWhyNot } from "../parts/role.tsx";
@@ -57,7 +56,7 @@ export function HaltButton(): ReactNode {
         {halt.isPending ? "HALTING…" : "HALT"}
       </button>
       <dialog ref={dialog} aria-labelledby="halt-title" onClose={() => pick(undefined)}>
-        <h2 id="halt-title">Halt {entry && <NameOf entry={entry} />}</h2>
+        <h2 id="halt-title">Halt {entry?.name}</h2>
         <p>
           A halt clears every running fault, stops cycles, disarms remediation, and refuses new faults until
           an admin lifts it.

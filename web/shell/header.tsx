@@ -2,7 +2,6 @@ import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
 import { baseOf } from "../deployments/address.ts";
 import { roleOf, useDeployment, useMe, useOpenIncidents } from "../deployments/hooks.ts";
-import { NameOf } from "../deployments/name.tsx";
 import type { DeploymentEntry } from "../deployments/registry.ts";
 import icon from "../icon.svg";
 import { Badge, ConnectionBadge } from "../parts/badges.tsx";
@@ -31,12 +30,37 @@ export const Header = ({
   </header>
 );
 
+type Switching = { entries: DeploymentEntry[]; chosen?: string; section: string };
+
+function Switcher({ entries, chosen = "", section }: Switching): ReactNode {
+  const [, navigate] = useLocation();
+  return (
+    <select
+      className="switcher"
+      aria-label="Deployment"
+      value={chosen}
+      onChange={({ target }) => navigate(`~${baseOf(target.value, location.origin)}${section}`)}
+    >
+      {!chosen && (
+        <option value="" disabled>
+          Choose a deployment
+        </option>
+      )}
+      {entries.map(({ url, name }) => (
+        <option key={url} value={url}>
+          {name}
+        </option>
+      ))}
+    </select>
+  );
+}
+
 export function Navigation({ entries }: { entries: DeploymentEntry[] }): ReactNode {
   const { origin } = useDeployment();
   const waiting = useOpenIncidents().data?.filter(({ status }) => status === "waiting").length;
-  const [path, navigate] = useLocation();
+  const [path] = useLocation();
   const section =
-    ["/resilience", "/incidents", "/drills", "/activity", SCORECARD_PATH, "/deployments"].find((each) =>
+    ["/resilience", "/incidents", "/drills", "/activity", SCORECARD_PATH, DEPLOYMENTS_PATH].find((each) =>
       path.startsWith(each),
     ) ?? "/";
   const tab = (href: string, label: ReactNode): ReactNode => (
@@ -46,18 +70,7 @@ export function Navigation({ entries }: { entries: DeploymentEntry[] }): ReactNo
   );
   return (
     <>
-      <select
-        className="switcher"
-        aria-label="Deployment"
-        value={origin}
-        onChange={({ target }) => navigate(`~${baseOf(target.value, location.origin)}${section}`)}
-      >
-        {entries.map((entry) => (
-          <option key={entry.url} value={entry.url}>
-            <NameOf entry={entry} />
-          </option>
-        ))}
-      </select>
+      <Switcher entries={entries} chosen={origin} section={section} />
       <nav aria-label="Main">
         {tab("/", "Fleet")}
         {tab("/resilience", "Resilience")}
@@ -65,14 +78,14 @@ export function Navigation({ entries }: { entries: DeploymentEntry[] }): ReactNo
         {tab("/drills", "Drills")}
         {tab("/activity", "Activity")}
         {tab(SCORECARD_PATH, "Scorecard")}
-        {tab("/deployments", "Deployments")}
+        {tab(DEPLOYMENTS_PATH, "Deployments")}
       </nav>
     </>
   );
 }
 
-/** The views that need no deployment. */
-export function StandaloneNavigation(): ReactNode {
+/** With no deployment chosen. */
+export function StandaloneNavigation({ entries }: { entries: DeploymentEntry[] }): ReactNode {
   const [path] = useLocation();
   const tab = (href: string, label: string): ReactNode => (
     <Link href={href} aria-current={path === href ? "page" : undefined}>
@@ -80,15 +93,19 @@ export function StandaloneNavigation(): ReactNode {
     </Link>
   );
   return (
-    <nav aria-label="Main">
-      {tab(`/ui${SCORECARD_PATH}`, "Scorecard")}
-      {tab(DEPLOYMENTS_PATH, "Deployments")}
-    </nav>
+    <>
+      {entries.length > 0 && <Switcher entries={entries} section="/" />}
+      <nav aria-label="Main">
+        {tab(`/ui${SCORECARD_PATH}`, "Scorecard")}
+        {tab(`/ui${DEPLOYMENTS_PATH}`, "Deployments")}
+      </nav>
+    </>
   );
 }
 
-export function Controls(): ReactNode {
+export function Controls({ entry }: { entry: DeploymentEntry }): ReactNode {
   const me = useMe();
+  if (entry.signedOut) return <ConnectionBadge />;
   return (
     <>
       <ConnectionBadge />

@@ -8,7 +8,12 @@ function persisted<T>(name: string, schema: z.ZodType<T>, fallback: T): Atom<T> 
   const key = `simian.${name}`;
   const read = (): T => parseJson(schema, localStorage.getItem(key) ?? "") ?? fallback;
   const current = atom(read());
-  addEventListener("storage", (event) => event.key === key && current.set(read()));
+  function reread(): void {
+    const stored = read();
+    if (JSON.stringify(stored) !== JSON.stringify(current.get())) current.set(stored);
+  }
+  // Not every way of clearing the storage sends an event.
+  for (const change of ["storage", "focus"]) addEventListener(change, reread);
   return {
     ...current,
     set(value) {
@@ -26,10 +31,15 @@ export const hidden = persisted("hidden", z.array(z.string()), []);
 /** By origin. A cookie would also go to every other port of that host. */
 export const tokens = persisted("tokens", z.record(z.string(), z.string()), {});
 
-export function setToken(origin: string, token: string | undefined): void {
-  const { [origin]: _old, ...others } = tokens.get();
-  tokens.set(token === undefined ? others : { ...others, [origin]: token });
-}
+/** By origin. An empty one takes back the name that a deployment was added with. */
+export const names = persisted("names", z.record(z.string(), z.string()), {});
 
-/** What a header can carry. */
-export const isToken = (text: string): boolean => /^[!-~]{1,4096}$/.test(text);
+const setterOf =
+  (byOrigin: Atom<Record<string, string>>) =>
+  (origin: string, value: string | undefined): void => {
+    const { [origin]: _old, ...others } = byOrigin.get();
+    byOrigin.set(value === undefined ? others : { ...others, [origin]: value });
+  };
+
+export const setToken = setterOf(tokens);
+export const setName = setterOf(names);

@@ -9,7 +9,6 @@ import { useAtom } from "../state/atom.ts";
 import { ArenaView } from "./arena/index.tsx";
 import { ClusterView } from "./cluster.tsx";
 import { ConfigurationView } from "./configuration/index.tsx";
-import { DeploymentsView } from "./deployments.tsx";
 import { FaultView } from "./fault/index.tsx";
 import { Feed } from "./feed.tsx";
 import { FleetView } from "./fleet.tsx";
@@ -103,8 +102,8 @@ const Routes = (): ReactNode => (
   </Switch>
 );
 
-/** Until the user is signed in, the banner says what to do, and no view has anything to add. */
-function SignedInRoutes(): ReactNode {
+/** Until the deployment has answered, the banner says what to do, and no view has anything to add. */
+export function Views(): ReactNode {
   const me = useRead("me", {});
   const status = useAtom(useDeployment().status);
   if (me.data === undefined && "detail" in status) return <h1 className="unseen">Simian</h1>;
@@ -116,14 +115,3 @@ function SignedInRoutes(): ReactNode {
     </Loaded>
   );
 }
-
-export const Views = (): ReactNode => (
-  <Switch>
-    <Route path="/deployments">
-      <DeploymentsView />
-    </Route>
-    <Route>
-      <SignedInRoutes />
-    </Route>
-  </Switch>
-);

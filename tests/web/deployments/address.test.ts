@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { baseOf, originIn, parseOrigin } from "../../../web/deployments/address.ts";
+import { baseOf, originIn, parseOrigin, tokenIn } from "../../../web/deployments/address.ts";
 
 test.each([
   ["simian.example.com", "https://simian.example.com"],
@@ -26,4 +26,12 @@ test("a view's URL names its deployment, unless that is the page's own", () => {
   const home = "https://a.example.com";
   expect(originIn(`${baseOf(home, home)}/activity`)).toBeUndefined();
   expect(originIn(`${baseOf("http://localhost:81", home)}/activity`)).toBe("http://localhost:81");
+});
+
+test.each([
+  [" localhost:8082/ui/#token=a%2Bb\n", "a+b"],
+  ["#token=abc", "abc"],
+  ["localhost:8082/ui/?token=abc#content", undefined],
+])("the token in %j is %s", (link, token) => {
+  expect(tokenIn(link)).toBe(token);
 });

@@ -8,7 +8,7 @@ import { Facts } from "../../parts/page.tsx";
 import { Panel } from "../../parts/panel.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { fullTime } from "../../parts/time.tsx";
-import { CellFlags, hrefWith, Pair, RunFlags, MeasureValue } from "./parts.tsx";
+import { CellFlags, hrefWith, nameOfMeasure, Pair, RunFlags, MeasureValue } from "./parts.tsx";
 
 function Square({ scenario, run }: { scenario: CardScenario; run: CardRun }): ReactNode {
   const cell = cellOf(scenario, run);
@@ -98,7 +98,7 @@ const columnsOf = ({ measures, runs }: Scorecard): Column<CardRun>[] => [
         !["recall", "hallucinated_fault"].includes(name) && runs.some(({ means }) => name in means),
     )
     .map(({ name, unit }): Column<CardRun> => [
-      name,
+      nameOfMeasure(name),
       ({ means, spread }) => <MeasureValue value={means[name]} unit={unit} spread={spread?.[name]} />,
     ]),
 ];
@@ -128,9 +128,9 @@ export function Overview({ card, source }: { card: Scorecard; source?: string })
         />
         <Grid card={card} />
         <p className="note">
-          1.00 is best, also for hallucinated_fault, where it means that nothing was invented. ± is the
-          standard deviation over repeats. <em>Not measured</em> counts in no mean; <em>absent</em> was not
-          part of that run.
+          1.00 is best, also for <em>hallucinated fault</em>, where it means that nothing was invented. ± is
+          the standard deviation over repeats. <em>Not measured</em> counts in no mean; <em>absent</em> was
+          not part of that run.
         </p>
       </Panel>
       <Panel title="Runs">

@@ -4,11 +4,12 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 import { useSearchParams } from "wouter";
 import { Page } from "../../parts/page.tsx";
 import { Empty, Panel } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { atom, useAtom } from "../../state/atom.ts";
 import { Overview } from "./grid.tsx";
 import { hrefWith } from "./parts.tsx";
 import { ScenarioView } from "./scenario.tsx";
-import { listServed, type Opened, openFile, openUrl, servedAt } from "./sources.ts";
+import { listServed, nameOfUrl, type Opened, openFile, openUrl, servedAt } from "./sources.ts";
 
 /** It outlives the view, so that a look at the fleet does not lose it. */
 const chosenFile = atom<{ name: string; opened: Opened } | undefined>(undefined);
@@ -19,17 +20,18 @@ function useServed(): string[] | undefined {
   return names;
 }
 
-function useUrl(url: string | undefined): Opened | undefined {
-  const [read, setRead] = useState<{ url: string; opened: Opened }>();
+/** Each new `attempt` reads it again. */
+function useUrl(url: string | undefined, attempt: number): Opened | undefined {
+  const [read, setRead] = useState<{ url: string; attempt: number; opened: Opened }>();
   useEffect(() => {
     const unmounted = new AbortController();
     if (url)
       void openUrl(url, unmounted.signal).then(
-        (opened) => unmounted.signal.aborted || setRead({ url, opened }),
+        (opened) => unmounted.signal.aborted || setRead({ url, attempt, opened }),
       );
     return () => unmounted.abort();
-  }, [url]);
-  return read?.url === url ? read?.opened : undefined;
+  }, [url, attempt]);
+  return read?.attempt === attempt && read.url === url ? read.opened : undefined;
 }
 
 /** Anywhere in the window, where the browser would otherwise leave the page for the file. */
@@ -67,14 +69,33 @@ function FileButton({ onFile }: { onFile: (file: File | undefined) => void }): R
   );
 }
 
+function UrlForm({ onOpen }: { onOpen: (url: string) => void }): ReactNode {
+  const [typed, setTyped] = useState("");
+  return (
+    <form className="row" onSubmit={(event) => (event.preventDefault(), onOpen(typed.trim()))}>
+      <input
+        aria-label="URL of a scorecard"
+        placeholder="https://…/scorecard.json"
+        inputMode="url"
+        autoCapitalize="off"
+        spellCheck={false}
+        required
+        value={typed}
+        onChange={({ target }) => setTyped(target.value)}
+      />
+      <button>Open the URL</button>
+    </form>
+  );
+}
+
 const Start = (): ReactNode => (
   <Panel title="No scorecard is open">
     <div className="form">
       <p>A scorecard compares how well subjects found the faults of a pack. Make one from finished runs:</p>
       <pre tabIndex={0}>simian-eval report --run runs/* --out scorecards/latest.json</pre>
       <p>
-        Drop it on this page, or open the file; it does not leave your browser. To share one, link to{" "}
-        <code>?scorecard=URL</code>, or run <code>simian web --scorecards DIR</code>.
+        Drop it on this page, or open the file; it does not leave your browser. To share one, open it by its
+        URL, and pass on this page's address.
       </p>
     </div>
   </Panel>
@@ -84,7 +105,8 @@ export function ScorecardView(): ReactNode {
   const [params, setParams] = useSearchParams();
   const [file, served] = [useAtom(chosenFile), useServed()];
   const url = params.get("scorecard") || (!file && served?.[0] ? servedAt(served[0]) : undefined);
-  const fetched = useUrl(url);
+  const [attempt, retry] = useState(0);
+  const fetched = useUrl(url, attempt);
   const opened = url ? fetched : file?.opened;
   const card = opened?.ok ? opened.value : undefined;
   const wanted = params.get("scenario");
@@ -104,10 +126,11 @@ export function ScorecardView(): ReactNode {
         <ScenarioView card={card} scenario={scenario} first={params.get("run")} />
       </Page>
     );
+  const servedName = served?.find((name) => servedAt(name) === url);
   const picker = !!served?.length && (
     <select
       aria-label="Scorecards on this server"
-      value={served.map(servedAt).find((each) => each === url) ?? ""}
+      value={servedName === undefined ? "" : url}
       onChange={({ target }) => setParams({ scorecard: target.value })}
     >
       <option value="" disabled>
@@ -126,18 +149,21 @@ export function ScorecardView(): ReactNode {
       actions={
         <>
           {picker}
+          <UrlForm onOpen={(scorecard) => (retry(attempt + 1), setParams({ scorecard }))} />
           <FileButton onFile={onFile} />
         </>
       }
     >
       {opened?.ok === false && (
         <div className="banner bad" role="alert">
-          <p>{opened.problem}</p>
+          <p>
+            <Sentence text={opened.problem} />
+          </p>
         </div>
       )}
       {card && wanted !== null && <p className="banner info">This scorecard has no scenario "{wanted}".</p>}
       {card ? (
-        <Overview card={card} source={url ?? file?.name} />
+        <Overview card={card} source={servedName ?? (url ? nameOfUrl(url) : file?.name)} />
       ) : !opened && (url || !served) ? (
         <div className="loading" role="status">
           <Empty>Reading the scorecard…</Empty>

@@ -11,6 +11,8 @@ export function hrefWith(place: { scenario?: string; run?: string }): string {
   return `~${location.pathname}${search && `?${search}`}`;
 }
 
+export const nameOfMeasure = (name: string): string => name.replaceAll("_", " ");
+
 type ValueProps = { value: number | undefined; unit?: string; spread?: Spread };
 
 export function MeasureValue({ value, unit = "fraction", spread }: ValueProps): ReactNode {
@@ -41,7 +43,8 @@ type PairProps = {
 export const Pair = ({ read, spread, control }: PairProps): ReactNode =>
   [...(control ? [] : ["recall"]), "hallucinated_fault"].map((name) => (
     <span key={name} className="measure">
-      <span className="muted">{name}</span> <MeasureValue value={read(name)} spread={spread?.[name]} />
+      <span className="muted">{nameOfMeasure(name)}</span>{" "}
+      <MeasureValue value={read(name)} spread={spread?.[name]} />
     </span>
   ));
 

@@ -13,15 +13,16 @@ import { type Score, valueOf } from "../../../shared/eval/summary.ts";
 import { Badge, YesNo, None } from "../../parts/badges.tsx";
 import { Facts } from "../../parts/page.tsx";
 import { Empty, Panel } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { fullTime } from "../../parts/time.tsx";
-import { CellFlags, Pair, RunFlags, MeasureValue } from "./parts.tsx";
+import { CellFlags, nameOfMeasure, Pair, RunFlags, MeasureValue } from "./parts.tsx";
 
 const FAULT_COLUMNS: Column<CardFault>[] = [
   ["Kind", ({ kind }) => kind],
   ["Targets", ({ targets }) => targets.join(", ")],
   ["For", ({ duration }) => duration],
-  ["Spec", ({ spec }) => (spec ? <code>{JSON.stringify(spec)}</code> : <None />), "prose"],
+  ["Spec", ({ spec }) => (spec ? <code>{JSON.stringify(spec, null, 1)}</code> : <None />), "prose"],
 ];
 
 const PROBE_COLUMNS: Column<Trial["faults"][number]["efficacy"][number]>[] = [
@@ -51,15 +52,15 @@ const FINDING_COLUMNS: Column<NonNullable<Trial["report"]>["findings"][number]>[
 ];
 
 const SCORE_COLUMNS: Column<Score>[] = [
-  ["Measure", ({ name }) => name],
+  ["Measure", ({ name }) => nameOfMeasure(name)],
   ["Value", ({ value, unit }) => <MeasureValue value={value} unit={unit} />],
-  ["Why", ({ comment }) => comment, "prose"],
+  ["Why", ({ comment }) => comment && <Sentence text={comment} />, "prose"],
 ];
 
 const Problem = ({ label, text }: { label: string; text?: string }): ReactNode =>
   text && (
     <p className="failed">
-      {label}: {text}
+      {label}: <Sentence text={text} />
     </p>
   );
 
@@ -121,14 +122,15 @@ function RunPanel({ scenario, run }: { scenario: CardScenario; run: CardRun }): 
       {!cell && <Empty>This scenario is absent from the run.</Empty>}
       {cell?.below_floor && (
         <p className="lead">
-          Its {scenario.headline} is under the floor's <MeasureValue value={cell.floor_value ?? undefined} />.
+          Its {nameOfMeasure(scenario.headline)} is under the floor's{" "}
+          <MeasureValue value={cell.floor_value ?? undefined} />.
         </p>
       )}
       {cell && !cell.repeats && <TrialView trial={cell} />}
       {cell?.repeats && (
         <Facts
           facts={cell.scores.map(({ name, value, unit, skipped }) => [
-            `Mean ${name}`,
+            `Mean ${nameOfMeasure(name)}`,
             !skipped && <MeasureValue key={name} value={value} unit={unit} spread={cell.spread?.[name]} />,
           ])}
         />

@@ -31,7 +31,7 @@ async function download(url: URL, signal: AbortSignal): Promise<Opened> {
   const response = await fetch(url, { signal, credentials: "same-origin", referrerPolicy: "no-referrer" });
   if (!isAllowed(new URL(response.url))) return refuse(`leads to an address that ${NOT_ALLOWED}`);
   if (response.status === 413) return refuse(TOO_LARGE);
-  if (!response.ok) return refuse(`answered ${response.status}. Check the link.`);
+  if (!response.ok) return refuse(`answered ${response.status}. Check the link, which may have expired.`);
   // Counted as it comes, since a length need not be declared, or be true.
   const chunks: Uint8Array<ArrayBuffer>[] = [];
   const reader = response.body?.getReader();
@@ -42,11 +42,14 @@ async function download(url: URL, signal: AbortSignal): Promise<Opened> {
   return parseScorecard(new Uint8Array(await new Blob(chunks).arrayBuffer()));
 }
 
+/** A query may hold a signature, which is long, and is as good as a password. */
+export const nameOfUrl = (address: string): string => address.replace(/(?<=.)[?#].*/s, "");
+
 export async function openUrl(address: string, signal: AbortSignal): Promise<Opened> {
   const url = URL.parse(address, location.origin);
   if (url?.username || url?.password)
     return refuse("That link holds a user name or a password. Leave it out.");
-  if (!url || !isAllowed(url)) return named(address, refuse(NOT_ALLOWED));
+  if (!url || !isAllowed(url)) return named(nameOfUrl(address), refuse(NOT_ALLOWED));
   const done = new AbortController();
   const timeout = AbortSignal.timeout(FETCH_MAX_SECONDS * 1000);
   const opened = await download(url, AbortSignal.any([signal, timeout, done.signal])).catch(() =>
@@ -57,7 +60,7 @@ export async function openUrl(address: string, signal: AbortSignal): Promise<Ope
     ),
   );
   done.abort();
-  return named(address, opened);
+  return named(nameOfUrl(address), opened);
 }
 
 export const servedAt = (name: string): string => `/scorecards/${encodeURIComponent(name)}`;
