@@ -67,7 +67,8 @@ test("mirrord's section runs from top to bottom", async () => {
     ],
   });
   expect(printedBy(/test\.js/)).toEqual([expect.stringContaining("ECONNREFUSED")]);
-  expect(printedBy(/rules list/)[0].match(/refused/g)).toHaveLength(2);
+  expect(printedBy(/rules list/)[0].match(/ refused /g)).toHaveLength(2);
+  expect(printedBy(/rules list/)[0]).toContain("cannot fire");
   expect(JSON.parse(printedBy(/local\/sessions/)[0])).toMatchObject([{ target: "deployment/web" }]);
   await waitFor("the app's end", () => printedBy(/app\.js &/)[0].includes("ended"));
 });
