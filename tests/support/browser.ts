@@ -68,7 +68,7 @@ const NOT_FOR_PEOPLE = {
 
 /** In the page's prose and tooltips. What is set as code, or typed into a field, may be anything. */
 export async function jargonOf(page): Promise<string[]> {
-  const texts = await page.evaluate(() => {
+  const texts: string[] = await page.evaluate(() => {
     const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
     const found = [...document.querySelectorAll("[title]")].map(({ title }) => title);
     while (walker.nextNode()) {

@@ -9,7 +9,13 @@ import { LocalTime } from "./time.tsx";
 export function Sentence({ text }: { text: string }): ReactNode {
   const parts = withWays(text).map((part) => {
     if (typeof part === "string") return elementsOf(sentence(part), { time: (at) => <LocalTime at={at} /> });
-    return part.path === undefined ? part.words : <Link href={part.path}>{part.words}</Link>;
+    return part.path === undefined ? (
+      part.words
+    ) : (
+      <Link key={part.words} href={part.path}>
+        {part.words}
+      </Link>
+    );
   });
   return createElement(Fragment, null, ...parts);
 }

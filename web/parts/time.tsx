@@ -1,5 +1,5 @@
 // Times, by the control plane's clock, since a laptop's may be wrong.
-import { type ReactNode, useSyncExternalStore } from "react";
+import { type ReactNode, useState, useSyncExternalStore } from "react";
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../shared/core/duration.ts";
 import { useDeployment } from "../deployments/hooks.ts";
 import { atom } from "../state/atom.ts";
@@ -44,11 +44,12 @@ const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" 
 type Shown = { at: string; today?: string };
 
 /** With its day, unless that is today. It needs no deployment. */
-export function LocalTime({ at, today = new Date().toDateString() }: Shown): ReactNode {
+export function LocalTime({ at, today }: Shown): ReactNode {
+  const [firstShownOn] = useState(() => new Date().toDateString());
   const date = new Date(at);
   return (
     <time dateTime={at} title={fullTime(at)}>
-      {date.toDateString() !== today && `${DAY.format(date)} `}
+      {date.toDateString() !== (today ?? firstShownOn) && `${DAY.format(date)} `}
       {clockTime(at)}
     </time>
   );
