@@ -81,7 +81,7 @@ export type Action<N extends RouteName> = UseMutationResult<Received<N>, Error, 
 /** Its outcome is shown even if the user has left the view. */
 export function useAction<N extends RouteName>(name: N, { done, failure }: Told<N>): Action<N> {
   const deployment = useDeployment();
-  const aboutOf = (input: Sent<N>): string => JSON.stringify([deployment.origin, name, input]);
+  const aboutOf = (input: unknown): string => JSON.stringify([deployment.origin, name, input]);
   const underWay = useRef<string>(undefined);
 
   async function send(input: Sent<N>): Promise<Received<N>> {
@@ -110,10 +110,11 @@ export function useAction<N extends RouteName>(name: N, { done, failure }: Told<
   return {
     ...action,
     // A button is disabled only at the next render. A halt may always be repeated, since the first may hang.
-    mutate(input, options) {
-      if (underWay.current === aboutOf(input) && name !== "halt") return;
-      underWay.current = aboutOf(input);
-      action.mutate(input, options);
+    mutate(...call) {
+      const about = aboutOf(call[0]);
+      if (underWay.current === about && name !== "halt") return;
+      underWay.current = about;
+      action.mutate(...call);
     },
   };
 }
