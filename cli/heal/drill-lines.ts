@@ -3,7 +3,8 @@ import { listed, plural } from "../../shared/core/text.ts";
 import type { DrillRun, DrillStatus } from "../../shared/drill/schemas.ts";
 import type { Scorecard } from "../../shared/drill/scorecard.ts";
 import type { Trust } from "../../shared/heal/schemas.ts";
-import { answered, seconds } from "../../shared/report/drills.ts";
+import { against } from "../../shared/heal/words.ts";
+import { answered, describeProgress, seconds } from "../../shared/report/drills.ts";
 import { table, tableOf } from "../output.ts";
 
 export function runLine(run: DrillRun): string {
@@ -40,7 +41,7 @@ export const drillTable = (drills: DrillStatus[]): string[] =>
     PHASE: ({ phase }) => phase,
     AT: ({ scenario, next_at }) => scenario ?? next_at,
     GRADED: ({ graded }) => graded,
-    DETAIL: ({ detail }) => detail,
+    DETAIL: describeProgress,
   });
 
 export function scorecardLines({ runs, hits, excluded, providers, grades, scenarios }: Scorecard): string[] {
@@ -72,7 +73,8 @@ export const trustTable = (all: Trust[]): string[] =>
     CLASS: ({ failure_class }) => failure_class,
     TRUST: ({ state }) => state,
     PASSED: ({ passes, drills }) => `${passes}/${drills}`,
-    "LOWER-BOUND": ({ lower_bound }) => lower_bound?.toFixed(2),
+    "LOWER-BOUND": ({ lower_bound: bound, required }) =>
+ bound === undefined ? undefined : against(bound, required?.minSuccessLowerBound),
     DETAIL: ({ missing, expires_at }) =>
       missing ?? (expires_at && `until ${expires_at}, unless it is drilled again`),
   });

@@ -10,9 +10,11 @@ import {
   type Outcome,
   recommendedOf,
 } from "../../shared/heal/formats.ts";
-import { explainReason } from "../../shared/heal/govern/reasons.ts";
+import { explainReason, explainReasons } from "../../shared/heal/govern/reasons.ts";
 import type { IncidentDetail, Suppression } from "../../shared/heal/schemas.ts";
+import { describeBand, describeDetector, describeResult } from "../../shared/heal/words.ts";
 import { healSentenceOf } from "../../shared/views/heal-sentences.ts";
+import { answeredOf } from "../../shared/views/incident-answer.ts";
 import type { IncidentRow } from "../../shared/views/incident-row.ts";
 import { table } from "../output.ts";
 import { fleetTable, toSecond } from "../tables.ts";
@@ -21,8 +23,15 @@ import { evidenceLines, figure, indented, safeLines, section, setLines } from ".
 const DETAIL_MAX_LENGTH = 120;
 
 /** Every view of a status goes through this, so that a forced incident never passes for an approved one, nor a drill's or a fault's for a real one. */
-export const incidentStatus = ({ status, forced, drill_id, faults }: IncidentRow): string =>
-  [status, drill_id && "drill", faults && "fault", forced && "FORCED"].filter(Boolean).join(",");
+export const incidentStatus = ({ status, forced, drill_id, drill_run, faults }: IncidentRow): string =>
+  [status, drill_id && "drill", drill_run?.outcome === "failed" && "DRILL-FAILED", faults && "fault", forced && "FORCED"].filter(Boolean).join(",");
+
+function detailOf(row: IncidentRow): string | undefined {
+  const { status, reasons = [], detail, drill_run: run, answered_by: by } = row;
+  if (status === "denied") return `denied by ${by}${detail ? `: ${detail}` : ""}`;
+  if (run?.outcome === "failed") return run.why;
+  return status === "waiting" ? explainReasons(reasons) : detail;
+}
 
 export const incidentTable = (rows: IncidentRow[]): string[] =>
   fleetTable(rows, {
@@ -34,8 +43,8 @@ export const incidentTable = (rows: IncidentRow[]): string[] =>
     ACTION: (row) => row.action,
     CONFIDENCE: (row) => row.confidence?.toFixed(2),
     UNDO: (row) => row.undo,
-    DETAIL: ({ cause, detail, status, reasons = [] }) =>
-      [...new Set([cause, detail ?? (status === "waiting" ? reasons.join(",") : "")])]
+    DETAIL: (row) =>
+      [...new Set([row.cause, detailOf(row)])]
         .flatMap((text) => (text ? oneLine(text, DETAIL_MAX_LENGTH) : []))
         .join(" · "),
   });
@@ -55,6 +64,24 @@ export const suppressionLines = (domains: Received<"domains">): string[] =>
     ),
   );
 
+/** Each is named, since an action that has just been approved may wait again, in a new incident. A drill needs no answer. */
+export function waitingHints(rows: IncidentRow[]): string[] {
+  const waiting = rows.filter(({ status, drill_id }) => status === "waiting" && !drill_id);
+  return safeLines(
+    ...waiting.map((row) => {
+      const { incident_uid: uid, action, service, cluster, detected_at: at } = row;
+      const earlier = rows.find(
+        (each) => each.answered_by && each.action === action && each.cluster === cluster,
+      );
+      const answered = earlier && answeredOf(earlier);
+      const other = answered
+        ? ` This is another incident than ${earlier.incident_uid}, in which ${answered.by} ${answered.verb} it.`
+        : "";
+      return `A person is needed to approve or deny ${action} for ${service}, detected ${toSecond(at)}.${other} Start with: simian incidents ${uid}`;
+    }),
+  );
+}
+
 export const showCommand = ({ incident_uid }: IncidentRow): string => `simian incidents ${incident_uid}`;
 
 /** What a person would be agreeing to. */
@@ -67,7 +94,7 @@ export const actionLines = ({ action, steps, warnings }: IncidentDetail): string
   );
 
 export const reasonLines = (reasons: string[]): string[] =>
-  safeLines(...reasons.map((reason) => `${reason}: ${explainReason(reason)}`));
+  safeLines(...reasons.map((reason) => `Because ${explainReason(reason)}`));
 
 function decisionLines(decision: Decision): string[] {
   const { id, verdict, forced, operator, approver, policyVersion, floorApplied, riskBand } = decision;
@@ -78,9 +105,8 @@ function decisionLines(decision: Decision): string[] {
       : verdict;
   const terms = [
     `policy ${policyVersion}`,
-    `floor ${floorApplied}`,
-    `asks for ${decision.requestedBand}`,
-    ...(riskBand ? [`risk ${riskBand}`] : []),
+    `minimum confidence ${floorApplied}`,
+    describeBand(riskBand || decision.requestedBand),
   ];
   return [...safeLines(`${id}: ${by} (${terms.join(", ")})`), ...indented(reasonLines(decision.reasons))];
 }
@@ -105,7 +131,7 @@ function signalLines({ detection, set }: IncidentDetail, full: boolean): string[
     found.length > 0 &&
     `${title}: ${found.map(({ name, state }) => `${name} (${state})`).join(", ")}`;
   return safeLines(
-    `${OriginService} (${ServiceTier}) burns ${SLORef || "its SLO"}: ${DetectorType}, observed ${figure(Divergence.Observed)}`,
+    `${OriginService} (${ServiceTier}) burns ${SLORef || "its SLO"}: ${describeDetector(DetectorType)}, observed ${figure(Divergence.Observed)}`,
     `Degradation ${figure(Impact.Severity.DegradationPct)}, traffic affected ${figure(Impact.BlastRadius.AffectedPct)}, ${Divergence.Trajectory}`,
     nodes("Upstream", set?.saoSnapshot.topology.upstream),
     nodes("Downstream", set?.saoSnapshot.topology.downstream),
@@ -118,6 +144,7 @@ function nextLines(incident: IncidentDetail): string[] {
   const muted = suppressed && describeSuppression(slo, suppressed);
   if (status === "waiting")
     return safeLines(
+      incident.obstacle && `It cannot be approved now: ${incident.obstacle.message}`,
       `It waits for a person until ${expires_at}:`,
       `simian approve ${target}`,
       `simian deny ${target}`,
@@ -128,7 +155,7 @@ function nextLines(incident: IncidentDetail): string[] {
     muted,
     status === "blocked" && `Nothing ran. To let the next one run: simian arm --cluster ${cluster}`,
     status === "rendered" && "It was a dry run. Actions run only under: simian serve --executor live",
-    undo !== undefined && undo !== "applied" && `Its undo ended as ${undo}, so look at the target.`,
+    undo !== undefined && undo !== "applied" && `Its undo ${describeResult(undo)}, so look at the target.`,
   );
 }
 
@@ -144,14 +171,17 @@ function eventLine(event: IncidentDetail["events"][number]): string[] {
 
 /** `full` is the full audit record. */
 export function incidentLines(incident: IncidentDetail, full: boolean): string[] {
-  const { set, evidence, decisions, orders, outcomes, readings, events, answered_by, detail } = incident;
+  const { set, evidence, decisions, orders, outcomes, readings, events, drill_run: run, detail } = incident;
+  const answered = answeredOf(incident);
   const cited = (set && recommendedOf(set)?.citations) ?? [];
   const read = readings.map(({ at, value, error }) => `${at} ${value ?? error ?? "no data"}`);
   return [
     ...safeLines(
       incident.cause,
-      `${incident.signalRef} in ${incident.cluster}: ${incidentStatus(incident)}${answered_by ? ` (answered by ${answered_by})` : ""}`,
+      `${incident.signalRef} in ${incident.cluster}: ${incidentStatus(incident)}${answered ? ` (${answered.verb} by ${answered.by})` : ""}`,
       detail !== set?.status.reason && detail,
+      run?.outcome === "failed" &&
+ `The drill ${run.scenario} FAILED: ${run.why}. See: simian drill --show ${incident.drill_id}`,
       `Incident ${incident.incident_uid}, detected ${incident.detected_at}, domain ${incident.domain} version ${incident.domain_version}`,
       full && `Run ${incident.run_id}`,
     ),

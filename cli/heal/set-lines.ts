@@ -2,6 +2,7 @@
 import { oneLine, plural } from "../../shared/core/text.ts";
 import type { Candidate, Evidence, ProposalSet } from "../../shared/heal/formats.ts";
 import { keyOf } from "../../shared/heal/reason/confidence.ts";
+import { describeBlast } from "../../shared/heal/words.ts";
 import { table, tableOf } from "../output.ts";
 
 /** Enough digits to check the product by hand. */
@@ -57,7 +58,7 @@ function termLines({ terms, confidence, computedConfidence, confidenceCeilingBou
 
 const candidateLines = (candidate: Candidate): string[] => [
   ...safeLines(
-    `${candidate.rank}. ${candidate.contractRef}: confidence ${figure(candidate.confidence)}, blast ${candidate.blastTier}, citing ${candidate.citations.join(", ")}`,
+    `${candidate.rank}. ${candidate.contractRef}: confidence ${figure(candidate.confidence)}, ${describeBlast(candidate.blastTier)} blast radius, citing ${candidate.citations.join(", ")}`,
   ),
   ...indented(termLines(candidate)),
 ];

@@ -8,7 +8,8 @@ import type { Ports } from "../runtime/ports.ts";
 import { readState } from "../runtime/record.ts";
 import { listed } from "../core/text.ts";
 import { actionNamed } from "../heal/domain/schema.ts";
-import { listDomains, readVersion, WATCH, watchId } from "../heal/domain/store.ts";
+import { listDomains, readCurrent, readVersion, WATCH, watchId } from "../heal/domain/store.ts";
+import { obstacleTo, waitingDecision } from "../heal/govern/waiting.ts";
 import { actionNameOf, INCIDENT, type Incident } from "../heal/incident/incident.ts";
 import type { IncidentDetail } from "../heal/schemas.ts";
 import { readSignal } from "../heal/signal.ts";
@@ -61,7 +62,7 @@ export async function readRow(from: Reader, uid: string): Promise<IncidentRow> {
   return row;
 }
 
-export async function incidentDetail({ store }: Ports, uid: string): Promise<IncidentDetail> {
+export async function incidentDetail({ store, clock }: Ports, uid: string): Promise<IncidentDetail> {
   const from = reader(store);
   // The row is read first, so that the rest is never behind it.
   const row = await readRow(from, uid);
@@ -88,9 +89,11 @@ export async function incidentDetail({ store }: Ports, uid: string): Promise<Inc
   const evidence = investigation?.evidence ?? [];
   const watch = await readState(from, WATCH, watchId({ cluster, name: domain.name }));
   const suppressed = watch?.slos.find((slo) => slo.suppressed?.incident === uid)?.suppressed;
+  const current = waitingDecision(incident, clock.now()) && (await readCurrent(from, cluster, domain.name));
   return {
     ...row,
     suppressed,
+    obstacle: current && (await obstacleTo(from, incident, current.domain.policy, clock.now())),
     domain_version: domain.version,
     detection,
     evidence,

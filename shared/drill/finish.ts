@@ -81,7 +81,8 @@ export async function finishRun(
   const graded = grade(scenario, run, ending);
   const result = resultOf(context, ending, graded, tx.now);
   putRun(tx, drill, result);
-  tx.emit("drill.graded", subjectOf(drill), { reason: result.outcome, payload: result });
+  const subject = { ...subjectOf(drill), incident_uid: result.incident_uid };
+  tx.emit("drill.graded", subject, { reason: result.outcome, payload: result });
   const answer = answerOf(ending.incident);
   await updateTrust(tx, context, trustResultsOf(scenario, graded, answer), graded.err);
   if (

@@ -2,8 +2,9 @@
 import { formatDuration } from "../core/duration.ts";
 import { listed } from "../core/text.ts";
 import { recommendedOf, type Result } from "../heal/formats.ts";
-import { explainReason } from "../heal/govern/reasons.ts";
+import { explainReasons } from "../heal/govern/reasons.ts";
 import type { Incident } from "../heal/incident/incident.ts";
+import { describeClass, describeResult } from "../heal/words.ts";
 import type { Run } from "./drill.ts";
 import type { DrillRun, Grades, HealerVerdict } from "./schemas.ts";
 import { expectedVerdict, type Scenario } from "./scenario.ts";
@@ -50,11 +51,11 @@ export function answerOf(incident: Incident | undefined): HealerAnswer | undefin
     };
   const { contractRef: action, confidence } = recommendedOf(set) ?? {};
   const last = outcomes.find(({ result }) => result !== "applied" && result !== "proposed");
-  const why = last?.error ?? decision.reasons.join(", ");
+  const why = last?.error ?? explainReasons(decision.reasons);
   const { verdict, reasons } = decision;
   const inconclusive =
     reasons.length > 0 && reasons.every(isCircumstantial)
-      ? `${action} could not run: ${reasons.map(explainReason).join("; ")}`
+      ? `${action} could not run: ${explainReasons(reasons)}`
       : undefined;
   return {
     verdict: VERDICTS[verdict],
@@ -87,7 +88,7 @@ function gradeUnanswered({ settleWindow, fault }: Scenario, run: Run, { hasExpir
   const isDetected = run.detectedAt !== undefined;
   if (!isDetected && !run.burned)
     return voided(
-      `the fault did not make the SLO burn within ${formatDuration(settleWindow)}; choose one that does, or a longer settleWindow`,
+      `the fault did not make the SLO burn within ${formatDuration(settleWindow)}; choose one that does, or a longer \`settleWindow\``,
     );
   // Only a manifest has a duration to raise. Operations already last as long as any fault may.
   if (hasExpired && fault.manifest)
@@ -113,7 +114,7 @@ const collateral = (slos: string[], { action }: HealerAnswer, grades: Grades): G
 function gradeRemedy(answer: HealerAnswer, run: Run, ending: RunEnding, base: Grades): Graded {
   const { action, result, why } = answer;
   if (result === "rendered") return voided(`${action} did not run, because the executor is dry`, base);
-  const ended = `${action} ended as ${result}: ${why}`;
+  const ended = `${action} ${describeResult(result)}: ${why}`;
   if (result === "blocked" || result === "unknown" || result === "unverified") return voided(ended, base);
   if (result !== "success") return failed(ended, { ...base, action: false, recovery: false });
 
@@ -160,7 +161,7 @@ export function grade(scenario: Scenario, run: Run, ending: RunEnding): Graded {
       ? gradeRemedy(answer, run, ending, base)
       : { outcome: "passed", grades: { ...base, action: true } };
   return base.diagnosis === false && graded.outcome !== "failed"
-    ? failed(`it was taken for ${answer.failureClass}, and not ${failureClass}`, graded.grades)
+    ? failed(`it was taken for ${describeClass(answer.failureClass ?? "unknown")}, and not ${describeClass(failureClass)}`, graded.grades)
     : graded;
 }
 

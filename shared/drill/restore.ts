@@ -6,6 +6,7 @@ import type { Transaction } from "../runtime/transaction.ts";
 import { calmMs } from "../heal/detect/onset.ts";
 import { INCIDENT } from "../heal/incident/incident.ts";
 import { notify } from "../heal/notices.ts";
+import { describeResult } from "../heal/words.ts";
 import { disengage } from "../lease/engagements.ts";
 import { failureIn, reverseEntries } from "../lease/journal.ts";
 import { endLease, isOpen, LEASE, type Lease } from "../lease/lease.ts";
@@ -50,7 +51,7 @@ async function undoNext(tx: Transaction, { run }: RunContext): Promise<string | 
   const incident = run.incident === undefined ? undefined : await readState(tx, INCIDENT, run.incident);
   if (incident && incident.phase !== "closed") {
     // The run was cut short, as by a halt, so nothing of the drill's may wait for the action's window.
-    if (incident.phase !== "ending") return (await endPreconditions()) ?? "the action to settle";
+    if (incident.phase !== "ending") return (await endPreconditions()) ?? "the result of the action";
     return (
       pendingUndo("the action", await endLease(tx, incident.uid, { reason: "undone" })) ??
       "the incident to close"
@@ -67,7 +68,7 @@ async function countLateMiss(tx: Transaction, context: RunContext): Promise<void
   if (result !== "partial_non_converging") return;
   const { failureClass } = scenario.expects;
   const drillResult = { action, failureClass, passed: false };
-  await updateTrust(tx, context, [drillResult], `${action} ended as ${result}: ${why}`);
+  await updateTrust(tx, context, [drillResult], `${action} ${describeResult(result)}: ${why}`);
 }
 
 /** An undo command that failed is not run again, so its lease ends though something may be left. */
@@ -120,7 +121,7 @@ const undoAll = (context: RunContext): Promise<void> =>
     const state: Drill = {
       ...drill,
       phase: "clearing",
-      detail: "the burn to clear",
+      detail: "the SLO to recover",
       run: { ...run, restoredAt: tx.now },
     };
     return { state, dueAt: tx.now + pollEveryMs(domain) };

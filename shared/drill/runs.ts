@@ -47,6 +47,7 @@ export function statusOf(drill: Drill): DrillStatus {
     phase,
     scenario: phase === "scheduled" || phase === "ended" ? undefined : scenarioOf(drill).name,
     detail,
+    stopped_by: drill.stoppedBy,
     next_at: phase === "scheduled" ? timestamp(roundAt) : undefined,
     graded,
   };

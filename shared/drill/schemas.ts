@@ -78,6 +78,7 @@ export const DrillStatus = z.object({
   scenario: z.string().optional(),
   /** What it waits for, or why it ended early. */
   detail: z.string().optional(),
+  stopped_by: z.string().optional(),
   next_at: z.string().optional(),
   /** How many runs have been graded, in all of its rounds. */
   graded: z.int(),

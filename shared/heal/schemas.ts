@@ -14,6 +14,8 @@ export const AppliedDomain = z.object({
   policy: z.string(),
   services: z.array(z.string()),
   actions: z.array(z.string()),
+  /** Absent from one that an earlier release stored. */
+  namespaces: z.array(z.string()).optional(),
 });
 export type AppliedDomain = z.infer<typeof AppliedDomain>;
 
@@ -70,10 +72,16 @@ export const MetricReading = z.object({
   error: z.string().optional(),
 });
 
+/** The error that an approval would get now. Forcing helps only where it is `frozen`. */
+export const Obstacle = z.object({ code: z.enum(["not-burning", "halted", "frozen"]), message: z.string() });
+export type Obstacle = z.infer<typeof Obstacle>;
+
 export const IncidentDetail = IncidentRow.extend({
   domain_version: z.int(),
   /** Its SLO burns now, and this incident is why no other opens. */
   suppressed: Suppression.optional(),
+  /** Only while its decision waits. */
+  obstacle: Obstacle.optional(),
   detection: Detection,
   /** So far. Once there is a set, it is the set's. */
   evidence: z.array(Evidence),

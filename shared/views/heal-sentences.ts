@@ -2,7 +2,10 @@
 import { z } from "zod";
 import type { AuditEvent } from "../runtime/audit.ts";
 import { listed } from "../core/text.ts";
+import { explainReasons } from "../heal/govern/reasons.ts";
+import { describeClass, describeDetector, describeEnding, describeResult, serviceOf } from "../heal/words.ts";
 import { CLEAR_FAILED } from "./fault-row.ts";
+import { explainExpiry } from "./incident-row.ts";
 import { lenient } from "./lenient.ts";
 
 const Texts = z.array(z.string());
@@ -20,6 +23,7 @@ const Payload = lenient({
   result: z.string(),
   error: z.string(),
   detail: z.string(),
+  note: z.string(),
   notes: Texts,
   domain: z.string(),
   version: z.number(),
@@ -37,11 +41,11 @@ const Payload = lenient({
 
 function ofLease({ event, kind, reason }: AuditEvent, error: string | undefined): string | undefined {
   if (event === "driver.applied") return `The steps of ${kind} have run`;
-  if (event === "lease.expired") return `The lease of ${kind} ran out before it was judged`;
+  if (event === "lease.expired") return `${kind} ran out of time before it was judged`;
   if (event !== "lease.cleared" || reason === CLEAR_FAILED) return undefined;
   return reason === "kept"
     ? `The change of ${kind} is kept`
-    : `The lease of ${kind} has ended (${reason})${error ? `: ${error}` : ""}`;
+    : `The change of ${kind} has ended (${describeEnding(reason)})${error ? `: ${error}` : ""}`;
 }
 
 /** Undefined for any other event. */
@@ -50,32 +54,34 @@ export function healSentenceOf(event: AuditEvent): string | undefined {
   const { actor, action = event.kind, result, error, notes = [], reasons = [], domain } = fields;
   const because = [error, ...notes].filter(Boolean).join("; ");
   const why = because && `: ${because}`;
+  const noted = fields.note ? `: "${fields.note}"` : "";
+  const service = serviceOf(event.signalRef);
   switch (event.event) {
     case "incident.detected":
-      return `${fields.service} is burning its error budget (${fields.detector})${fields.faults ? `, because of Simian's own ${listed(fields.faults)}` : ""}`;
+      return `${fields.service} is burning its error budget (${describeDetector(fields.detector)})${fields.faults ? `, because of Simian's own ${listed(fields.faults)}` : ""}`;
     case "incident.proposed":
       return `Proposed ${action}, with confidence ${fields.confidence?.toFixed(2)}, citing ${listed(fields.citations ?? [])}`;
     case "incident.declined":
-      return `No action for ${event.signalRef}: ${fields.detail}`;
+      return `No action for ${service}: ${fields.detail}`;
     case "incident.decided":
       if (fields.verdict === "approved") return `Policy approves ${action}`;
-      return `${action} ${fields.verdict === "rejected" ? "is rejected" : "waits for a person"} (${listed(reasons)})`;
+      return `${action} ${fields.verdict === "rejected" ? "is rejected" : "waits for a person"}, because ${explainReasons(reasons)}`;
     case "incident.approved":
-      return `${actor} approved ${action}`;
+      return `${actor} approved ${action}${noted}`;
     case "incident.denied":
-      return `${actor} denied ${action}`;
+      return `${actor} denied ${action}${noted}`;
     case "incident.forced":
-      return `${actor} FORCED ${action}, past the policy`;
+      return `${actor} FORCED ${action}, past the policy${noted}`;
     case "incident.expired":
-      return `${action} has stopped waiting (${event.reason})`;
+      return `${action} has stopped waiting: ${explainExpiry(event.reason)}`;
     case "incident.withdrawn":
-      return `${action ?? `The incident of ${event.signalRef}`} is withdrawn: ${fields.detail}`;
+      return `${action ?? `The incident of ${service}`} is withdrawn: ${fields.detail}`;
     case "incident.applied":
       return `${action}: ${fields.steps?.join("; ")}. ${result === "proposed" ? "It waits for the merge" : "It is watched"} for ${fields.window}`;
     case "incident.settled":
-      return `${action} ended as ${result}${why}`;
+      return `${action} ${describeResult(result)}${why}`;
     case "incident.reverted":
-      return `${action} ${result === "applied" ? "is undone" : `is NOT yet undone (${result})`}${why}`;
+      return `${action} ${result === "applied" ? "is undone" : `is NOT yet undone, since its undo ${describeResult(result)}`}${why}`;
     case "remediation.armed":
     case "remediation.disarmed":
       return `${actor} ${event.event === "remediation.armed" ? "armed" : "disarmed"} remediation in ${event.cluster}`;
@@ -86,13 +92,13 @@ export function healSentenceOf(event: AuditEvent): string | undefined {
     case "domain.unmeasured":
       return `The domain ${domain} cannot measure ${listed(fields.slos ?? [])}${why}`;
     case "notice.failed":
-      return `People could not be told of ${event.signalRef ?? event.drill_id}${why}`;
+      return `People could not be told of ${service ? `the incident of ${service}` : "the drill"}${why}`;
     case "drill.requested":
       return `${actor} asked for a drill of ${listed(fields.scenarios ?? [])}${fields.cron ? `, at "${fields.cron}"` : ""}`;
     case "drill.started":
       return `The drill runs ${fields.scenario} (${fields.run} of ${fields.of}), and the healer is not told`;
     case "drill.graded":
-      return `The drill of ${fields.scenarioName} ${event.reason === "void" ? "is void" : event.reason}${fields.err ? `: ${fields.err}` : ""}`;
+      return `The drill of ${fields.scenarioName} ${event.reason === "void" ? "is void, and counts neither way" : event.reason}${fields.err ? `: ${fields.err}` : ""}`;
     case "drill.skipped":
       return `The drill's round ended early${why}`;
     case "drill.stopped":
@@ -100,7 +106,7 @@ export function healSentenceOf(event: AuditEvent): string | undefined {
     case "drill.ended":
       return why ? `The drill ended early${why}` : "The drill is complete";
     case "trust.earned":
-      return `${action} has earned trust for ${fields.failure_class}, and may run unattended`;
+      return `${action} has earned trust for ${describeClass(fields.failure_class)}, and may run unattended`;
     case "trust.lost":
       return `${action} has LOST its trust: ${fields.detail}`;
     default:

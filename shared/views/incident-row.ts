@@ -11,6 +11,10 @@ export const IncidentRow = z.object({
   cause: z.string().optional(),
   /** The drill that caused it. */
   drill_id: z.string().optional(),
+  /** How that drill graded the run. An action can meet its own target in a drill that fails. */
+  drill_run: z
+    .object({ scenario: z.string(), outcome: z.enum(["passed", "failed", "void"]), why: z.string().optional() })
+    .optional(),
   /** Otherwise, Simian's own faults that caused it. */
   faults: z.array(z.string()).optional(),
   /** How far it came. */
@@ -22,6 +26,8 @@ export const IncidentRow = z.object({
   detected_at: z.string(),
   updated_at: z.string().optional(),
   service: z.string().optional(),
+  /** Where its service runs, or else all of its domain's. */
+  namespaces: z.array(z.string()).optional(),
   slo: z.string().optional(),
   detector: z.string().optional(),
   degradation: z.number().optional(),
@@ -54,6 +60,7 @@ export type IncidentRow = z.infer<typeof IncidentRow>;
 const { shape } = IncidentRow;
 const Detected = lenient({
   service: shape.service,
+  namespaces: shape.namespaces,
   slo: shape.slo,
   detector: shape.detector,
   degradation: shape.degradation,
@@ -86,11 +93,20 @@ const Reported = lenient({
   note: z.string(),
 });
 
+const Graded = lenient({
+  scenarioName: z.string(),
+  outcome: shape.drill_run.unwrap().shape.outcome,
+  err: z.string(),
+});
+
 const EXPIRIES = new Map<string | undefined, string>([
   ["superseded", "a newer decision took its place"],
   ["drill-ended", "its drill ended"],
   ["fault-ended", "the fault that caused it ended"],
 ]);
+
+export const explainExpiry = (reason: string | undefined): string =>
+  EXPIRIES.get(reason) ?? "nobody answered in time";
 
 function changeOf(
   row: IncidentRow,
@@ -129,7 +145,7 @@ function changeOf(
     case "incident.denied":
       return { status: "denied", open: false, answered_by: actor, detail: note, expires_at: undefined };
     case "incident.expired":
-      return { status: "expired", open: false, detail: EXPIRIES.get(reason) ?? "nobody answered in time" };
+      return { status: "expired", open: false, detail: explainExpiry(reason) };
     case "incident.withdrawn":
       return { status: "withdrawn", open: false, detail, expires_at: undefined };
     case "incident.applied":
@@ -154,6 +170,10 @@ function changeOf(
         undo: result,
         detail: [row.detail, error && `its undo: ${error}`].filter(Boolean).join("; ") || undefined,
       };
+    case "drill.graded": {
+      const { scenarioName: scenario = "", outcome, err: why } = Graded(payload);
+      return outcome && { drill_run: { scenario, outcome, why } };
+    }
     default:
       return undefined;
   }

@@ -34,14 +34,20 @@ const INVALIDATED_BY: Partial<Record<RouteName, (event: AuditEvent, input: Key[1
   assessments: isAssessmentEvent,
   assessment: isAssessmentEvent,
   gateRuns: ({ event }) => event === "gate.ended",
-  incidents: ({ event }) => event.startsWith("incident."),
-  incident: ({ incident_uid, signalRef }, { fp }) => incident_uid === fp || signalRef === fp,
-  domains: ({ event }) => event.startsWith("domain."),
+  incidents: ({ event }) => /^(incident\.|drill\.graded)/.test(event),
+  // A halt or a new policy decides whether it can be approved.
+  incident: (event, { fp }) =>
+    [event.incident_uid, event.signalRef].includes(fp) ||
+    isSettingsEvent(event) ||
+    event.event === "domain.applied",
+  // The measurement that opens an incident is stored in the same commit.
+  domains: ({ event }) => /^(domain|incident)\./.test(event),
   remediation: (event) => event.event.startsWith("remediation.") || isSettingsEvent(event),
   resilience: changesScore,
   // The other read asks the cluster, and polls at its own interval.
   arenaResilience: (event, { stored }) => stored !== undefined && changesScore(event),
   drills: ({ event }) => event.startsWith("drill."),
+  drill: ({ event }) => event.startsWith("drill."),
   trust: ({ event }) => /^(drill\.graded|trust\.|domain\.)/.test(event),
   calibration: ({ event }) => /^(drill\.graded|incident\.(settled|reverted))$/.test(event),
   topology: (event) => changesLease(event) || /^fault\.(efficacy|recovered)$/.test(event.event),

@@ -6,13 +6,14 @@ import { hasCode, RequestError } from "../../../shared/core/errors.ts";
 import { listed } from "../../../shared/core/text.ts";
 import { recommendedOf } from "../../../shared/heal/formats.ts";
 import { IncidentDetail } from "../../../shared/heal/schemas.ts";
+import { describeBlast } from "../../../shared/heal/words.ts";
+import { whyNothingWaits } from "../../../shared/views/incident-answer.ts";
 import { type ClientFlags, connect, withClientFlags } from "../../connect.ts";
 import * as flag from "../../flags.ts";
 import { fingerprint } from "../../heal/flags.ts";
 import {
   actionLines,
   blockerLines,
-  incidentStatus,
   reasonLines,
   showCommand,
 } from "../../heal/incident-lines.ts";
@@ -47,16 +48,16 @@ async function nothingWaits(
   const others = open.flatMap(({ status, signalRef }) =>
     status === "waiting" && signalRef !== fp ? signalRef : [],
   );
-  const hint = others.length > 0 ? `these do wait: ${listed(others)}` : "see `simian incidents`";
-  const reason = `nothing waits for ${fp} (${why}); ${hint}`;
+  const hint = others.length > 0 ? `, but these do: ${listed(others)}` : "";
+  const reason = `${why}; nothing waits for ${fp}${hint}`;
   if (verb !== "approve") throw new RequestError("no-decision", reason);
-  show({ answered: false, reason }, flags, () => safeLines(`Nothing was approved: ${reason}`));
+  show({ answered: false, reason }, flags, () => safeLines(`No change: ${reason}`));
 }
 
 const waitingLines = (incident: IncidentDetail): string[] => [
   ...safeLines(
     incident.cause,
-    `${incident.decision_id} waits in ${incident.cluster}: ${incident.action} for ${incident.service}, with confidence ${figure(incident.confidence ?? 0)} and ${incident.set && recommendedOf(incident.set)?.blastTier} blast`,
+    `${incident.decision_id} waits in ${incident.cluster}: ${incident.action} for ${incident.service}, with confidence ${figure(incident.confidence ?? 0)} and a ${describeBlast(incident.set && recommendedOf(incident.set)?.blastTier)} blast radius`,
   ),
   ...indented([...reasonLines(incident.reasons ?? []), ...actionLines(incident)]),
 ];
@@ -65,10 +66,7 @@ async function answer(verb: Verb, fp: string, flags: Flags): Promise<void> {
   const client = connect(flags);
   const incident = await find(client, fp, flags);
   if (incident?.status !== "waiting") {
-    const detail = incident?.status === "withdrawn" ? `: ${incident.detail}` : "";
-    const why = incident
-      ? `its incident's status is ${incidentStatus(incident)}${detail}`
-      : "it has had no incident";
+    const why = incident ? whyNothingWaits(incident) : "there is no such incident";
     return nothingWaits(client, verb, fp, why, flags);
   }
   const { cluster, incident_uid, decision_id = "", replaces } = incident;
@@ -97,7 +95,7 @@ async function answer(verb: Verb, fp: string, flags: Flags): Promise<void> {
     );
   } catch (error) {
     if (!hasCode(error, "no-decision")) throw error;
-    await nothingWaits(client, verb, fp, "it has just been answered or withdrawn, or has expired", flags);
+    await nothingWaits(client, verb, fp, error.message, flags);
   }
 }
 

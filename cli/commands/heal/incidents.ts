@@ -1,12 +1,11 @@
 import type { Command } from "commander";
-import { plural } from "../../../shared/core/text.ts";
 import { compacted } from "../../../shared/heal/formats.ts";
 import { IncidentDetail } from "../../../shared/heal/schemas.ts";
 import type { IncidentRow } from "../../../shared/views/incident-row.ts";
 import { type ClientFlags, connect, withClientFlags } from "../../connect.ts";
 import * as flag from "../../flags.ts";
 import { fingerprint } from "../../heal/flags.ts";
-import { incidentLines, incidentTable, showCommand, suppressionLines } from "../../heal/incident-lines.ts";
+import { incidentLines, incidentTable, suppressionLines, waitingHints } from "../../heal/incident-lines.ts";
 import { printJson, printLines, show, tell } from "../../output.ts";
 import { UsageError } from "../../../shared/core/errors.ts";
 
@@ -23,11 +22,7 @@ function asJson(incident: IncidentDetail): unknown {
 
 /** On standard error, so that the table can be piped. */
 function hint(rows: IncidentRow[], limit: number): void {
-  const waiting = rows.filter(({ status }) => status === "waiting");
-  if (waiting[0])
-    tell(
-      `A person is needed for ${plural(waiting.length, "incident")}. Start with: ${showCommand(waiting[0])}`,
-    );
+  for (const line of waitingHints(rows)) tell(line);
   if (rows.length === limit) tell(`For older ones, add: --before ${rows.at(-1)?.incident_uid}`);
 }
 

@@ -78,7 +78,7 @@ function byDebounce(
       detail: `${incident} was declined while ${listed(unwell)} ${unwell.length === 1 ? "was" : "were"} unwell`,
       ends_when: `a dependency is back, or ${BURN_ENDS}`,
     };
-  const detail = `${incident} opened for this burn within the debounce of ${formatDuration(debounceMs)}`;
+  const detail = `${incident} opened for this burn less than ${formatDuration(debounceMs)} ago`;
   return { ...held, reason: "debounce", detail };
 }
 

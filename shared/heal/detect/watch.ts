@@ -38,7 +38,7 @@ async function measureAll(
     const isLate = ports.clock.now() - now > domain.query.reconcileTimeout;
     const batch = domain.slos.slice(from, from + SLOS_AT_ONCE).map(async (slo): Promise<SloMeasurement> => {
       if (!prometheus) return { problem: NO_PROMETHEUS };
-      if (isLate) return { problem: "it was not reached within reconcileTimeout; raise that" };
+      if (isLate) return { problem: "it was not reached within `reconcileTimeout`; raise that" };
       return measure(slo, domain, prometheus, now).catch((error: unknown) => ({ problem: messageOf(error) }));
     });
     measured.push(...(await Promise.all(batch)));

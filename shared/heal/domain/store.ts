@@ -12,7 +12,7 @@ import { transact } from "../../runtime/transaction.ts";
 import { AppliedDomain, type DomainStatus, Measurement } from "../schemas.ts";
 import { Attribution } from "../detect/attribution.ts";
 import { Calm } from "../detect/calm.ts";
-import { Domain } from "./schema.ts";
+import { Domain, namespacesOf } from "./schema.ts";
 
 const DOMAINS_MAX = 20;
 const CLUSTERS_MAX = 10_000;
@@ -111,6 +111,7 @@ export const applyDomain = (
       policy: domain.policy.version,
       services,
       actions,
+      namespaces: namespacesOf(domain),
     };
     tx.put(VERSIONS, `${cluster}:${version}`, domain);
     tx.put(DOMAINS, cluster, { lastVersion: version, domains: [...others, applied] });

@@ -1,24 +1,23 @@
 // A decision's reasons, in words.
+import { wordsFor } from "../words.ts";
 
-const MEANINGS = new Map([
-  ["ungated_input", "it did not pass the readiness gate"],
-  [
-    "grounding_floor",
-    "its evidence is too thin for the policy's floor (a recent change does not make up for a second source under strict grounding)",
-  ],
-  ["confidence_floor", "its confidence is below the policy's floor"],
-  ["authority_ceiling", "it needs more authority than maxBand gives its tier"],
-  ["irreversible", "it has no reversal, and the policy requires one"],
-  ["reverted_before", "something else took this action back the last time"],
-  ["target_met", "its success target is met already, so nothing would show that it had helped"],
-  ["recurring", "it has worked twice within the dedupe window, and the burn is back"],
-  ["unproven", "it has not earned the trust that the policy asks for, in drills"],
-  [
-    "unconfined",
-    "a drill caused this, and it could not be shown to keep within arenas and off excluded workloads",
-  ],
-  ["risk_ceiling", "it is riskier than autoBand lets run unattended"],
-]);
+const FREEZE = "freeze_window:";
+
+const meaningOf = wordsFor({
+  ungated_input: "the proposal failed Simian's own checks",
+  grounding_floor: "it has less evidence than the policy requires",
+  confidence_floor: "its confidence is below the policy's minimum",
+  authority_ceiling: "it is more disruptive than the policy allows for this service",
+  irreversible: "it has no undo, and the policy requires one",
+  reverted_before: "something else undid this action the last time",
+  target_met: "its success target is met already, so nothing would show that it had helped",
+  recurring: "it has worked twice lately, and the burn is back",
+  unproven: "it has not earned the trust that the policy asks for, in drills",
+  unconfined: "it might reach outside the drill's arenas, or touch an excluded workload",
+  risk_ceiling: "it is riskier than the policy lets run unattended",
+});
 
 export const explainReason = (reason: string): string =>
-  MEANINGS.get(reason) ?? reason.replace(/^freeze_window:(.*)/, "the freeze $1 is in force");
+  reason.startsWith(FREEZE) ? `the freeze ${reason.slice(FREEZE.length)} is in force` : meaningOf(reason);
+
+export const explainReasons = (reasons: string[]): string => reasons.map(explainReason).join(", and ");

@@ -2,10 +2,13 @@
 import { timestamp } from "../../core/duration.ts";
 import { RequestError } from "../../core/errors.ts";
 import type { Parsed } from "../../core/text.ts";
+import type { Reader } from "../../runtime/collection.ts";
 import type { Ports } from "../../runtime/ports.ts";
 import { type Next, nudge, readState, writeRecord } from "../../runtime/record.ts";
 import type { Transaction } from "../../runtime/transaction.ts";
 import { haltOn, haltRefusal } from "../../fleet/halt.ts";
+import { whyNothingWaits } from "../../views/incident-answer.ts";
+import { INCIDENT_ROWS } from "../../views/stored-rows.ts";
 import { calmOf } from "../detect/calm.ts";
 import type { Policy } from "../domain/schema.ts";
 import { readVersion, WATCH, watchId } from "../domain/store.ts";
@@ -25,11 +28,13 @@ import {
 import { describeOwnFaults, isOwnFault } from "../incident/own-fault.ts";
 import { withdrawIncident } from "../incident/withdraw.ts";
 import { notify } from "../notices.ts";
+import type { Obstacle } from "../schemas.ts";
 import { signalId, updateSignal } from "../signal.ts";
+import { describeBlast } from "../words.ts";
 import { requestApproval } from "./approval.ts";
 import { freezesAt, govern, unixOf } from "./govern.ts";
 import { describeOperation } from "../../lease/verbs/index.ts";
-import { explainReason } from "./reasons.ts";
+import { explainReason, explainReasons } from "./reasons.ts";
 
 export async function askPeople(
   tx: Transaction,
@@ -44,7 +49,7 @@ export async function askPeople(
   await notify(tx, ports, subjectOf(incident), [
     ...(cause ? [cause] : []),
     `Simian (${ports.config.name}) waits for a person. ${detection.OriginService} in ${cluster} is burning its error budget.`,
-    `It proposes ${contractRef}, of ${blastTier} blast, with confidence ${confidence.toFixed(2)}, but ${decision.reasons.map(explainReason).join(", and ")}.`,
+    `It proposes ${contractRef}, with a ${describeBlast(blastTier)} blast radius and confidence ${confidence.toFixed(2)}, but ${explainReasons(decision.reasons)}.`,
     ...(incident.planned?.steps ?? []).map((step) => `It would ${describeOperation(step)}.`),
     ...(isOwnFault(incident)
       ? [`The burn is put down to ${describeOwnFaults(incident)}, so the change would not be kept.`]
@@ -101,37 +106,35 @@ async function policyFor(
   const { verdict, reasons } = govern(set, { ...policy.value, freezeWindows: [] }, tx.now);
   const unseen = verdict === "escalate" ? reasons.filter((reason) => !held.reasons.includes(reason)) : [];
   return unseen.length > 0
-    ? { ok: false, problem: `the policy has changed, and now ${unseen.map(explainReason).join(", and ")}` }
+    ? { ok: false, problem: `the policy has changed, and now ${explainReasons(unseen)}` }
     : policy;
 }
 
-/** In a lull the decision goes on waiting, since the burn may only be flapping. */
-async function requireBurning(
-  tx: Transaction,
+/** What refuses an approval now, while the decision goes on waiting. Force passes only a freeze, so that comes last. */
+export async function obstacleTo(
+  from: Reader,
   { cluster, domain, detection, drill }: Incident,
-): Promise<void> {
-  const watch = await readState(tx, WATCH, watchId({ cluster, name: domain.name }));
+  policy: Policy,
+  now: number,
+): Promise<Obstacle | undefined> {
+  const watch = await readState(from, WATCH, watchId({ cluster, name: domain.name }));
+  // In a lull the burn may only be flapping.
   if (!drill && calmOf(watch?.calms, detection.SLORef).since !== undefined)
-    throw new RequestError(
-      "not-burning",
-      `${detection.OriginService} was not burning at ${watch?.measured_at}, so nothing was approved; the incident closes if that lasts, and can be approved if the burn comes back`,
-    );
+    return {
+      code: "not-burning",
+      message: `${detection.OriginService} was not burning at ${watch?.measured_at}; the incident closes if that lasts, and can be approved if the burn comes back`,
+    };
+  const halt = await haltOn(from, cluster);
+  if (halt) return { code: "halted", message: haltRefusal(halt).message };
+  const [freeze] = freezesAt(policy, now);
+  return freeze === undefined
+    ? undefined
+    : { code: "frozen", message: `${explainReason(freeze)}; wait for its end, or have an admin force it` };
 }
 
-async function grant(
-  tx: Transaction,
-  incident: Incident,
-  held: Decision,
-  policy: Policy,
-  { verb, actor }: ApprovalAnswer,
-): Promise<Decision> {
-  const halt = await haltOn(tx, incident.cluster);
-  if (halt) throw new RequestError("halted", haltRefusal(halt).message);
-  const [freeze] = freezesAt(policy, tx.now);
-  if (freeze && verb === "approve")
-    throw new RequestError("frozen", `${explainReason(freeze)}; wait for its end, or have an admin force it`);
+function grant(held: Decision, policy: Policy, { verb, actor }: ApprovalAnswer, now: number): Decision {
   // An answer within the second must still be a decision of its own.
-  const unix = Math.max(unixOf(tx.now), unixOf(Date.parse(held.evaluatedAt)) + 1);
+  const unix = Math.max(unixOf(now), unixOf(Date.parse(held.evaluatedAt)) + 1);
   const isForced = verb === "force";
   return {
     ...held,
@@ -140,7 +143,7 @@ async function grant(
     reasons: [],
     grantedBand: held.requestedBand,
     policyVersion: policy.version,
-    evaluatedAt: timestamp(tx.now),
+    evaluatedAt: timestamp(now),
     ...(isForced ? { forced: true, operator: actor } : { approver: actor }),
   };
 }
@@ -157,11 +160,10 @@ export async function answer(
 ): Promise<Incident> {
   const { verb, decisionId, actor, onBehalfOf, note } = given;
   const held = waitingDecision(incident, tx.now);
-  if (!held)
-    throw new RequestError(
-      "no-decision",
-      `no decision of ${incident.detection.Fingerprint} is waiting; it ${incident.withdrawal ? `has been withdrawn: ${incident.withdrawal.detail}` : "has been answered, or has expired"}`,
-    );
+  if (!held) {
+    const row = await tx.get(INCIDENT_ROWS, incident.uid);
+    throw new RequestError("no-decision", row ? whyNothingWaits(row) : "no decision of that incident waits");
+  }
   if (held.id !== decisionId)
     throw new RequestError(
       "decision-replaced",
@@ -186,8 +188,10 @@ export async function answer(
     const detail = `${policy.problem}; if the burn lasts, it is investigated afresh`;
     return write(await withdrawIncident(tx, ports, incident, { reason: "policy-changed", detail }));
   }
-  await requireBurning(tx, incident);
-  const decision = await grant(tx, incident, held, policy.value, given);
+  const obstacle = await obstacleTo(tx, incident, policy.value, tx.now);
+  if (obstacle && !(verb === "force" && obstacle.code === "frozen"))
+    throw new RequestError(obstacle.code, obstacle.message);
+  const decision = grant(held, policy.value, given, tx.now);
   const payload = { ...answered, decision_id: decision.id, policy_version: decision.policyVersion };
   tx.emit(verb === "force" ? "incident.forced" : "incident.approved", subjectOf(incident), { payload });
   await updateSignal(tx, signalOf(incident), () => ({

@@ -16,6 +16,7 @@ import { type Action, actionNamed, type Domain } from "../domain/schema.ts";
 import { needsAuthoredUndo } from "../../lease/verbs/index.ts";
 import { forgeIn } from "../../lease/verbs/release.ts";
 import { isOperations } from "../../lease/change.ts";
+import { describeEnding } from "../words.ts";
 import { actionNameOf, close, type Incident, type PhaseHandler, type Stays, subjectOf } from "./incident.ts";
 import { beginClearing, describeOwnFaults, haveFaultsEnded, isOwnFault } from "./own-fault.ts";
 import { type OutcomeDraft, outcomeOf, settle, tellPeople, withOutcome } from "./settle.ts";
@@ -81,7 +82,7 @@ const miss = (context: RemedyContext, found: OutcomeDraft): Promise<void> =>
 export const tooLate = ({ ending }: Lease): OutcomeDraft => ({
   of: "conv",
   result: "unknown",
-  error: `its lease ended (${ending?.reason ?? "deadline-reached"}) before it could be judged`,
+  error: `it ended before it could be judged (${describeEnding(ending?.reason ?? "deadline-reached")})`,
 });
 
 export const unjudged = (context: RemedyContext): Promise<void> => miss(context, tooLate(context.lease));

@@ -86,9 +86,13 @@ export async function openIncident(
     unwell: undefined,
     retryAt: undefined,
   }));
+  const own = watched.subjects.flatMap(({ subject, namespace }) =>
+    subject === detection.OriginService ? (namespace ?? []) : [],
+  );
   tx.emit("incident.detected", subjectOf(incident), {
     payload: {
       service: detection.OriginService,
+      namespaces: own.length > 0 ? [...new Set(own)] : arenas,
       tier: detection.ServiceTier,
       slo: detection.SLORef,
       detector: detection.DetectorType,

@@ -9,6 +9,7 @@ import { forecastError } from "../learn/alignment.ts";
 import { appendCase } from "../learn/cases.ts";
 import { notify } from "../notices.ts";
 import { updateSignal } from "../signal.ts";
+import { describeResult } from "../words.ts";
 import { resultToLearn } from "./drilled.ts";
 import { actionNameOf, type Incident, signalOf, subjectOf, withPhase } from "./incident.ts";
 import { isOwnFault } from "./own-fault.ts";
@@ -109,7 +110,7 @@ export async function settle(
         : { faults: incident.faults }),
     },
   });
-  const news = `${contractRef} for ${detection.OriginService} in ${cluster} ended as ${result}: ${error}`;
+  const news = `${contractRef} for ${detection.OriginService} in ${cluster} ${describeResult(result)}: ${error}`;
   if (drill ? result === "unknown" : !["success", "temporary", "rendered"].includes(result))
     await tellPeople(tx, ports, incident, news);
   return withOutcome(incident, outcome);

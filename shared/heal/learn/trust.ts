@@ -10,6 +10,7 @@ import { Action, type Domain, DRILLS_KEPT, type Policy, type TrustRule } from ".
 import { readVersion } from "../domain/store.ts";
 import { ownValue } from "../govern/govern.ts";
 import type { AppliedDomain, Trust } from "../schemas.ts";
+import { describeClass, percentAgainst } from "../words.ts";
 
 /** `digest` is of the action as it was drilled. */
 const DrillResult = z.object({
@@ -68,12 +69,13 @@ function whyUntrusted(
   rule: TrustRule,
 ): string {
   const { drills, passes, streak, lower_bound: bound = 0 } = tallyOf(recent);
+  const least = rule.minSuccessLowerBound;
   const failure = recent.findLast(({ passed }) => !passed);
   if (ofClass.length === 0) return "it has never been drilled";
   if (ofAction.length === 0) return "it has changed since it was drilled";
   if (drills === 0) return `its drills are older than ${formatDuration(rule.maxAge)}`;
   if (streak >= rule.minDrills)
-    return `${passes} of ${plural(drills, "drill")} passed, so its success rate may be as low as ${bound.toFixed(2)}, and the policy asks for ${rule.minSuccessLowerBound}`;
+    return `${passes} of ${plural(drills, "drill")} passed, so its success rate may be as low as ${percentAgainst(bound, least)}, and the policy asks for ${percentAgainst(least, least)}`;
   const since = failure
     ? `since one failed at ${timestamp(failure.at)}`
     : `within ${formatDuration(rule.maxAge)}`;
@@ -106,7 +108,7 @@ export function trustStatusOf(
     };
   }
   const needed = passesNeeded(recent, rule);
-  const missing = `${whyUntrusted(ofClass, ofAction, recent, rule)}; it needs to pass ${plural(needed, "more drill")} for ${failureClass}`;
+  const missing = `${whyUntrusted(ofClass, ofAction, recent, rule)}; it needs to pass ${plural(needed, "more drill")} for ${describeClass(failureClass)}`;
   return { ...seen, required, state: "unproven", passes_needed: needed, missing };
 }
 

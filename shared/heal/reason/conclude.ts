@@ -3,6 +3,7 @@ import { type Action, actionNamed, type Domain } from "../domain/schema.ts";
 import { type Candidate, FailureClass, type ProposalSet, type Snapshot } from "../formats.ts";
 import { alignmentOf } from "../learn/alignment.ts";
 import { isPullRequest } from "../../lease/verbs/index.ts";
+import { describeClass } from "../words.ts";
 import { confidenceOf, supportingEvidence, keyOf, scoreChange } from "./confidence.ts";
 import type { InvestigationEnding, Investigation, Proposal } from "./turn.ts";
 
@@ -27,7 +28,7 @@ export function proposalProblem(
   for (const { contractRef, citations } of proposals) {
     const action = actionNamed(domain, contractRef);
     if (!action) return `${JSON.stringify(contractRef)} is not in the catalog`;
-    if (!action.applicableFailureClasses.includes(known)) return `${contractRef} is not for ${known}`;
+    if (!action.applicableFailureClasses.includes(known)) return `${contractRef} is not for ${describeClass(known)}`;
     if (!serves(action, tier, signal.originService))
       return `${contractRef} is not for ${action.applicableTiers.includes(tier) ? signal.originService : tier}`;
     if (citations.length === 0) return `${contractRef} cites nothing`;
@@ -121,6 +122,6 @@ export function conclude(
       `${first.contractRef} cites no live evidence about ${snapshot.signal.originService} or its neighbours`,
       ranked,
     );
-  if (!dedupeOK) return declined("another incident of this fingerprint is open", ranked);
+  if (!dedupeOK) return declined("another incident of this service is open", ranked);
   return { ...set, ...ranked, status: { ...set.status, phase: "proposed" } };
 }

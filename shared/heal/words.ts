@@ -1,0 +1,73 @@
+// The healer's codes, as people say them. Stored and exported formats keep the codes.
+
+/** A code that a later release, or a file of thump's, brings is still readable. */
+export const wordsFor =
+  (words: Record<string, string>) =>
+  (code = ""): string =>
+    (Object.hasOwn(words, code) && words[code]) || code.replaceAll(/[_-]/g, " ");
+
+export const describeDetector = wordsFor({
+  burn_rate_acceleration: "an accelerating burn",
+  sustained_burn: "a sustained burn",
+  multi_signal_correlation: "several signals rising together",
+  historical_envelope_breach: "a burn far above the usual",
+});
+
+export const describeClass = wordsFor({ redundancy_degraded: "lost redundancy", unknown: "unknown cause" });
+
+export const describeBlast = wordsFor({ med: "medium" });
+
+export const describeBand = wordsFor({
+  observe: "no change",
+  act_reversible: "a reversible change",
+  act_disruptive: "a disruptive change",
+});
+
+/** It follows an action's name. */
+export const describeResult = wordsFor({
+  rendered: "was a dry run",
+  blocked: "was blocked",
+  applied: "was applied",
+  proposed: "waits for a merge",
+  success: "worked",
+  partial_non_converging: "did not work",
+  failure: "failed",
+  unknown: "has an unknown result",
+  temporary: "was temporary",
+  unverified: "is unverified",
+});
+
+/** Why a fault or a change ended. */
+export const describeEnding = wordsFor({
+  "deadline-reached": "its time ran out",
+  "explicit-clear": "it was cleared",
+  halt: "Simian was halted",
+  shutdown: "Simian shut down",
+  "clock-stepped": "the clock jumped",
+  "stop-condition": "a stop check failed",
+  reverted: "something else undid it",
+  "probe-failed": "its effect was not seen",
+  "injection-failed": "it could not be applied",
+  "driver-failed": "it could not be applied",
+  abandoned: "its cluster was removed",
+  undone: "it was undone",
+});
+
+export const serviceOf = (fingerprint = ""): string => fingerprint.replace(/^slo_burn:/, "");
+
+const DIGITS_MAX = 6;
+
+/** With more digits where rounding would put it on the wrong side of the threshold that stands beside it. */
+export function against(value: number, threshold: number | undefined, digits = 2): string {
+  const shown = value.toFixed(digits);
+  const misleads = threshold !== undefined && Number(shown) < threshold !== value < threshold;
+  return misleads && digits < DIGITS_MAX ? against(value, threshold, digits + 1) : shown;
+}
+
+const hundredths = (share: number): number => Number((100 * share).toPrecision(12));
+
+/** Both are shares of 1. A threshold is shown whole as `percentAgainst(threshold, threshold)`. */
+export function percentAgainst(share: number, threshold?: number): string {
+  if (share === threshold) return `${hundredths(share)}%`;
+  return `${against(hundredths(share), threshold && hundredths(threshold), 0)}%`;
+}
