@@ -13,6 +13,7 @@ export const assessmentPath = (id: string): string => `/assessments/${part(id)}`
 export const faultPath = (uid: string): string => `/faults/${part(uid)}`;
 export const gateRunPath = (id: string): string => `/gates/${part(id)}`;
 
+export const drillPath = (id: string): string => `/drills/${part(id)}`;
 export const incidentPath = (uid: string): string => `/incidents/${part(uid)}`;
 
 /** Of the fleet, a cluster, or an arena in it. */

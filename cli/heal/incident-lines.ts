@@ -1,6 +1,6 @@
 // Incidents as text.
 import { type Received } from "../../shared/api/routes.ts";
-import { formatDuration } from "../../shared/core/duration.ts";
+import { formatDuration, HOUR_MS } from "../../shared/core/duration.ts";
 import { oneLine } from "../../shared/core/text.ts";
 import {
   type Decision,
@@ -71,7 +71,7 @@ export function waitingHints(rows: IncidentRow[]): string[] {
     ...waiting.map((row) => {
       const { incident_uid: uid, action, service, cluster, detected_at: at } = row;
       const earlier = rows.find(
-        (each) => each.answered_by && each.action === action && each.cluster === cluster,
+        (each) => each.answered_by && each.action === action && each.cluster === cluster && Date.parse(at) - Date.parse(each.updated_at ?? "") < HOUR_MS,
       );
       const answered = earlier && answeredOf(earlier);
       const other = answered

@@ -2,12 +2,14 @@
 import pLimit from "p-limit";
 import type { Client } from "../api/client.ts";
 import type { ArenaResilience } from "../chaos/resilience/schemas.ts";
+import { HOUR_MS, timestamp } from "../core/duration.ts";
 import { formatError } from "../core/errors.ts";
 import { CLUSTER_CALL_MAX_MS } from "../ports/cluster.ts";
 import type { Arena } from "../core/names.ts";
 import { poll } from "../runtime/poll.ts";
 import type { Clock } from "../runtime/ports.ts";
-import type { ClusterDrills, Report, Unread } from "./page.ts";
+import { mergeGateRuns, readGateRuns, readIncidents } from "./gather-period.ts";
+import type { ClusterDrills, Report, Unread } from "./report.ts";
 import { arenaName } from "./score.ts";
 
 const CALLS_AT_ONCE = 8;
@@ -40,12 +42,12 @@ async function awaitReachability(client: Client, clock: Clock, { cluster, namesp
   });
 }
 
-export async function gather(client: Client, clock: Clock, scope: Partial<Arena>): Promise<Report> {
+export async function gather(client: Client, clock: Clock, scope: Partial<Arena>, days: number): Promise<Report> {
   const { cluster, namespace } = scope;
   const fleet = await awaitReachability(client, clock, scope);
   const unread: Unread[] = fleet.clusters.flatMap(({ name, reach: { error, checking } }) => {
     const why = checking ? "it did not answer in time" : error;
-    return why === undefined ? [] : { what: name, why };
+    return why === undefined ? [] : { what: name, why, isPlace: true };
   });
 
   async function read(arena: Arena): Promise<ArenaResilience> {
@@ -57,7 +59,7 @@ export async function gather(client: Client, clock: Clock, scope: Partial<Arena>
       if (namespace !== undefined) throw error;
       return { ...(await stored()), survey_error: formatError(error) };
     });
-    if (seen.survey_error !== undefined) unread.push({ what: arenaName(arena), why: seen.survey_error });
+    if (seen.survey_error !== undefined) unread.push({ what: arenaName(arena), why: seen.survey_error, isPlace: true });
     return seen;
   }
 
@@ -70,7 +72,16 @@ export async function gather(client: Client, clock: Clock, scope: Partial<Arena>
     places.map((place) => limited(() => read({ cluster: place.cluster, namespace: place.namespace }))),
   );
   const sole = namespace === undefined ? undefined : arenas[0];
+  const since = timestamp(Date.parse(fleet.now) - days * 24 * HOUR_MS);
+  const ofEachCluster = <T>(readOne: (name: string) => Promise<T>): Promise<T[]> =>
+    Promise.all(fleet.clusters.map(({ name }) => limited(() => readOne(name))));
+  const orUnread = <T>(what: string, reading: Promise<T>): Promise<T | undefined> =>
+    reading.catch((error: unknown) => void unread.push({ what, why: formatError(error) }));
+  const gateRunsOf = (name: string) => readGateRuns(client, { cluster: name, namespace }, since);
   return {
+    namespace,
+    since,
+    days,
     subject: sole ? arenaName(sole) : (cluster ?? "the fleet"),
     deployment: fleet.name,
     version: fleet.version,
@@ -78,7 +89,9 @@ export async function gather(client: Client, clock: Clock, scope: Partial<Arena>
     // Read last, so that it counts the rollouts that reading the arenas has found.
     overall: sole ?? (await client.call("resilience", { cluster })),
     arenas,
-    clusters: await Promise.all(fleet.clusters.map(({ name }) => limited(() => readDrills(client, name)))),
+    incidents: await orUnread("the incidents", readIncidents(client, scope, since)),
+    gates: await orUnread("the gate runs", ofEachCluster(gateRunsOf).then(mergeGateRuns)),
+    clusters: await orUnread("the drills", ofEachCluster((name) => readDrills(client, name))),
     unread: unread.toSorted((a, b) => a.what.localeCompare(b.what)),
   };
 }

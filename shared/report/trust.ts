@@ -1,6 +1,8 @@
 // What each action has earned in drills, and what it still lacks.
 import type { Trust } from "../heal/schemas.ts";
+import { describeClass, percentAgainst } from "../heal/words.ts";
 import { h, type Markup } from "./markup.ts";
+import { message } from "./message.ts";
 import {
   badge,
   code,
@@ -18,16 +20,16 @@ import {
 const TONES: Record<Trust["state"], Tone> = { trusted: "good", unproven: "warn", "not-required": "plain" };
 
 function detailOf({ missing, expires_at: until }: Trust): Markup {
-  if (missing) return `Held: ${missing}.`;
+  if (missing) return ["It waits for a person, because ", message(missing), "."];
   return until
-    ? ["Until ", time(until), ", unless it is drilled again."]
+    ? ["Trusted until ", time(until), ", unless it is drilled again."]
     : muted("The policy asks for no drills.");
 }
 
 const COLUMNS: Column<Trust>[] = [
   ["Action", ({ action, domain }) => [h("strong", {}, action), " ", small(domain)]],
-  ["Failure class", ({ failure_class }) => failure_class],
-  ["Trust", ({ state }) => badge(TONES[state], state)],
+  ["Failure class", ({ failure_class }) => describeClass(failure_class)],
+  ["Trust", ({ state }) => badge(TONES[state], state.replace("-", " "))],
   [
     "Drills passed",
     ({ passes, drills, streak, required }) => [
@@ -36,15 +38,15 @@ const COLUMNS: Column<Trust>[] = [
     ],
   ],
   [
-    "Lower bound",
+    "Works at least",
     ({ state, lower_bound: bound, required }) => [
       h(
         "span",
         { class: "gauge" },
-        h("span", {}, bound?.toFixed(2) ?? "–"),
+        h("span", {}, bound === undefined ? "–" : percentAgainst(bound, required?.minSuccessLowerBound)),
         meter(TONES[state], bound ?? 0, required?.minSuccessLowerBound),
       ),
-      required && small(`needs ${required.minSuccessLowerBound}`),
+      required && small(`needs ${percentAgainst(required.minSuccessLowerBound, required.minSuccessLowerBound)}`),
     ],
   ],
   ["Detail", detailOf, "prose"],
@@ -60,7 +62,7 @@ export function trustTable(all: Trust[]): Markup {
       all.toSorted((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state)),
     ),
     note(
-      "An unproven action waits for a person. The lower bound is of its success rate in recent drills, at 95%.",
+      "Trust is what an action earns by passing drills. Where the policy asks for it, an unproven action runs only once a person approves. “Works at least” is the lowest success rate that its recent drills leave likely, at 95% confidence, so it is low until there are many.",
     ),
   ];
 }

@@ -111,7 +111,7 @@ describeInBrowser("resilience", () => {
     const fleet = await served();
     const page = await open(fleet.link("/drills"));
     await text(panel(page, "Trust")).toMatch(
-      /spare .* unproven 0 of 0 .* never been drilled.* mend .* trusted 3 of 4 .* Until /,
+      /spare .* unproven 0 of 0 .* never been drilled.* mend .* trusted 3 of 4 .* Trusted until /,
     );
     const { drills, incidents } = await fleet.client.call("calibration", { cluster: "test" });
     await text(panel(page, "Calibration")).toMatch(
@@ -123,15 +123,26 @@ describeInBrowser("resilience", () => {
     await expectFlawless(page);
 
     await button(page, `Stop ${fleet.drill}`).click();
-    await text(panel(page, "Open drills")).toContain("None is running or scheduled");
+    // It keeps its row, so that no other drill's Stop takes its place.
+    await text(panel(page, "Open drills")).toMatch(/ ended .* stopped by token$/);
     await page.getByRole("main").getByLabel("Cluster").selectOption("other");
     await text(panel(page, "Trust")).toContain("There is no action");
 
     await tab(page, "Incidents").click();
     const rows = panel(page, "Past incidents").locator("tbody tr");
     await count(rows).toBe(5);
-    expect(await rows.getByText("drill", { exact: true }).count()).toBe(4);
-    expect(await rows.first().getByText("drill", { exact: true }).count()).toBe(0);
+    await text(rows.locator(".badge:first-child").filter({ hasText: "drill" })).toBe(
+      "drill passed drill passed drill failed drill passed",
+    );
+    expect(await rows.first().getByText(/^drill/).count()).toBe(0);
+
+    await link(rows.filter({ hasText: "drill failed" }), "frontend").click();
+    await text(panel(page, "Drill")).toContain("The drill flag-and-outage failed: ");
+    await count(page.locator(".page-head .badge.good")).toBe(0);
+    await expectFlawless(page);
+    await link(page, "See the drill").click();
+    await text(panel(page, "Runs")).toMatch(/flag-and-outage .* failed/);
+    await expectFlawless(page);
   });
 
   test("of a new fleet is not measured, and a cluster that does not answer is named", async () => {

@@ -31,7 +31,7 @@ describe("an action", () => {
     expect(await realIncident(healer)).toMatchObject({
       verdict: "hold",
       reasons: ["unproven"],
-      warnings: ["it has never been drilled; it needs to pass 2 more drills for service_failure"],
+      warnings: ["it has never been drilled; it needs to pass 2 more drills for service failure"],
     });
     expect(healer.slack[0]).toContain("2 more drills");
     // A real success is no drill.

@@ -501,7 +501,7 @@ describe("a target that is met", () => {
     const { status, detail, undo } = await healer.ended();
     expect([status, undo, healer.flag()]).toEqual(["unverified", undefined, "off"]);
     expect(detail).toContain(said);
-    await healer.until(() => healer.slack.some((text) => text.includes("ended as unverified")));
+    await healer.until(() => healer.slack.some((text) => text.includes("is unverified")));
     expect((await healer.call("calibration")).all.cases).toBe(0);
   });
 

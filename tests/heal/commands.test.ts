@@ -5,7 +5,7 @@ import { rescueAll } from "../../cli/commands/stop/rescue.ts";
 import { createMcpServer } from "../../functions/mcp/server.ts";
 import { ClusterError } from "../../shared/ports/cluster.ts";
 import { aimAt, captured, json, simian } from "../support/commands.ts";
-import { action, exec, FP, healing, PAYMENTS, scale, setFlag } from "../support/heal.ts";
+import { action, exec, FLAGS, flagsWith, FP, healing, PAYMENTS, scale, setFlag } from "../support/heal.ts";
 import { connectAgent } from "../support/mcp.ts";
 
 async function holding(options = {}) {
@@ -17,7 +17,7 @@ async function holding(options = {}) {
 test("a held incident is listed, watched and explained, with what to type next", async () => {
   const { waiting } = await holding();
   const row = new RegExp(
-    `${waiting.incident_uid} .* ${FP} +decided +waiting +mend +0.90 +- +errors = 0.4.* · risk_ceiling`,
+    `${waiting.incident_uid} .* ${FP} +decided +waiting +mend +0.90 +- +errors = 0.4.* · it is riskier than the policy`,
   );
   expect(await simian("incidents --open")).toMatchObject({
     stdout: expect.stringMatching(row),
@@ -30,7 +30,7 @@ test("a held incident is listed, watched and explained, with what to type next",
     /grounding +x 1 +live, coherent citations of 2 tools/,
     /computed += 1 /,
     /ceiling +0.9 +the model's own figure, which lowers it/,
-    "risk_ceiling: it is riskier than autoBand",
+    "Because it is riskier than the policy lets run unattended",
     "mend: Mends [2J it. Next: forged",
     `simian approve ${FP} --cluster test --decision ${waiting.decision_id}`,
   ])
@@ -56,13 +56,47 @@ test("approve says what it answers, under the verified identity, and a second on
   expect(events.find(({ event }) => event === "incident.approved").payload.on_behalf_of).toBe("ann");
   expect(await simian(`approve ${FP}`)).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/^Nothing was approved.*success/),
+    stdout: expect.stringMatching(/^No change: token has already approved mend/),
   });
   for (const verb of ["deny", "force"])
     expect(await simian(`${verb} ${FP}`)).toMatchObject({
       status: 1,
-      stderr: expect.stringMatching(/nothing waits/),
+      stderr: expect.stringContaining("token has already approved mend; nothing waits"),
     });
+});
+
+test("a second denial, or an approval after it, is told who denied it, and nothing runs", async () => {
+  const healer = await holding();
+  await simian(`deny ${FP} --note later`);
+  const message = 'token has already denied mend, with the note "later"';
+  for (const verb of ["deny", "approve", "force"])
+    await expect(healer.answer(verb, healer.waiting)).rejects.toMatchObject({ code: "no-decision", message });
+  expect((await simian(`deny ${FP}`)).stderr).toContain(message);
+  expect((await simian("incidents")).stdout).toContain("denied by token: later");
+  const { events, orders } = await healer.ended();
+  expect([events.filter(({ event }) => event === "incident.denied").length, orders]).toEqual([1, []]);
+});
+
+test("of two approvals at once, one runs the action and the other is told of it", async () => {
+  const healer = await holding();
+  const both = await Promise.allSettled([1, 2].map(() => healer.answer("approve", healer.waiting)));
+  expect(both.flatMap(({ reason }) => reason?.message ?? [])).toEqual(["token has already approved mend"]);
+  expect((await healer.ended()).orders).toHaveLength(1);
+});
+
+test("a person is asked for only while an incident waits, and a new one is told from the one that they approved", async () => {
+  const healer = await holding();
+  const first = healer.waiting.incident_uid;
+  expect((await simian("incidents")).stderr).toContain("A person is needed to approve or deny mend for frontend");
+  await healer.answer("approve", healer.waiting);
+  await healer.ended();
+  expect((await simian("incidents")).stderr).not.toContain("A person is needed");
+  await healer.pass(120_000);
+  await healer.run(healer.cluster.patch(FLAGS, { data: { "flags.json": flagsWith("on") } }));
+  const { incident_uid: second } = await healer.status("waiting");
+  expect((await simian("incidents")).stderr).toContain(
+    `This is another incident than ${first}, in which token approved it. Start with: simian incidents ${second}`,
+  );
 });
 
 test("a decision that has replaced another is shown, and answered only by its id", async () => {
@@ -93,7 +127,7 @@ test("a burn that opens no incident says why, and until when", async () => {
 test("a mistyped fingerprint names what does wait, and a mistyped cluster fails", async () => {
   await holding();
   expect((await simian("approve slo_burn:frontnd")).stdout).toMatch(
-    `has had no incident); these do wait: ${FP}`,
+    `there is no such incident; nothing waits for slo_burn:frontnd, but these do: ${FP}`,
   );
   expect(await simian(`approve ${FP} --cluster tset`)).toMatchObject({ status: 1, stdout: "" });
 });

@@ -199,7 +199,7 @@ describe("an approval", () => {
     await healer.call("applyDomain", { name: "shop", files: domainFiles({ actions: HELD, policy }) });
     await expect(healer.answer("approve", first)).rejects.toMatchObject({
       code: "policy-changed",
-      message: expect.stringContaining("its confidence is below the policy's floor"),
+      message: expect.stringContaining("its confidence is below the policy's minimum"),
     });
     expect([(await next(healer, first, "waiting")).reasons, healer.flag()]).toEqual([
       ["confidence_floor"],

@@ -1,7 +1,10 @@
 // `simian report`, against the real handlers.
 import { existsSync, lstatSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { expect, test, vi } from "vitest";
+import { addApp, SHOP as APP } from "../../emulators/memory-cluster/index.ts";
+import { HOUR_MS } from "../../shared/core/duration.ts";
 import { aimAt, simian } from "../support/commands.ts";
+import { healing } from "../support/heal.ts";
 import { startPlane } from "../support/plane.ts";
 import { cutOff, HOSTILE, scoredFleet, SHOP } from "../support/scored-fleet.ts";
 
@@ -31,6 +34,10 @@ test("the report has what the API has, for the fleet, a cluster or an arena", as
     arena.weaknesses[0].advice,
     arena.weaknesses[0].retest,
     (await plane.trust("spare")).missing,
+    "One is open: losing one pod of payments fails requests until it is back (test/shop).",
+    "Simian recorded 1 incident: 1 was fixed by the healer.",
+    "A void run says nothing",
+    "A cell is one failure scenario",
     "3 passed, 1 failed",
   ])
     expect(fleet).toContain(part);
@@ -45,7 +52,9 @@ test("the report has what the API has, for the fleet, a cluster or an arena", as
   );
   expect(one).not.toContain("other/shop");
   const { stdout: incidents } = await plane.run(simian("incidents"));
-  expect([incidents.match(/ success,drill /g).length, incidents.match(/ success /g).length]).toEqual([4, 1]);
+  expect(incidents.match(/ success\S*/g).join("")).toBe(
+    " success success,drill success,drill success,drill,DRILL-FAILED success,drill",
+  );
 
   await plane.pass(61_000);
   await plane.call("fleet", { check: "test" });
@@ -67,7 +76,38 @@ test("a cluster that has never answered is named, and is not taken for one with 
   const plane = reporting(startPlane({ others: [{ name: "other" }] }));
   cutOff(plane.clusters.other);
   expect(await plane.read()).toMatch(/other could not be read: .* Coverage of test\/shop/);
-  expect(await plane.read("--cluster other --namespace shop ")).toContain("other could not be read");
+  for (const flags of ["--cluster other ", "--cluster other --namespace shop "]) {
+    const text = await plane.read(flags);
+    expect(text).toMatch(/Standing other could not be read.* The score and the weaknesses are unknown/);
+    expect(text).not.toMatch(/ 0 |None (is|was)|No arena/);
+  }
+});
+
+test("its incidents and gate runs are those of its place and period, and what was not read is never none", async () => {
+  const plane = reporting(await healing({ others: [{ name: "other" }] }));
+  addApp(plane.cluster, "blog", APP);
+  await plane.ended();
+  const results = [{ name: HOSTILE, fault: "PodKill", outcome: "refused", detail: "too many", seconds: 1 }];
+  await plane.call("recordGateRun", { ...SHOP, file: "gate.yaml", results });
+
+  const shop = await plane.read("--cluster test --namespace shop ");
+  expect(shop).toMatch(/Incidents, 2 December 2029 to 1 January 2030 .* frontend test\/shop .* success mend /);
+  expect(shop).toContain(`not judged 1 could not be judged ${HOSTILE}: too many`);
+  for (const flags of ["--cluster other ", "--cluster test --namespace blog "])
+    expect(await plane.read(flags)).toMatch(/Incidents Simian watches no service here.* No release gate ran/);
+  vi.setSystemTime(Date.now() + 48 * HOUR_MS);
+  expect(await plane.read("--days 1 ")).toMatch(/recorded no real incident.* No release gate ran/);
+
+  const { fetch } = globalThis;
+  vi.stubGlobal("fetch", (url, init) =>
+    /incidents|gates|trust/.test(url) ? Promise.resolve(new Response("", { status: 502 })) : fetch(url, init),
+  );
+  const { status, stdout } = await plane.report("--out -");
+  expect(status).toBe(1);
+  expect(textOf(stdout)).toMatch(
+    /The incidents could not be read.*release gates could not be read.*The drills could not be read/,
+  );
+  expect(textOf(stdout)).not.toMatch(/recorded no|No release gate|no drill has run/);
 });
 
 test("it replaces an earlier report or an empty file, through a link, and nothing else", async () => {
@@ -104,6 +144,7 @@ test.each([
   ["--namespace shop", 1, /several clusters/],
   ["--cluster test --namespace shpo", 1, /shpo/],
   ["--namespace Shop!", 2, /--namespace/],
+  ["--days 0", 2, /from 1 to 90/],
   ["--out=", 2, /is empty/],
 ])("report %s writes nothing", async (flags, status, why) => {
   const { report, file } = reporting(startPlane({ others: [{ name: "other" }] }));

@@ -19,7 +19,7 @@ describeOnRealNode("demo --heal", () => {
       "Proposed turn-off-payment-failure, .* citing payments_500_ratio",
       "Policy approves",
       "set the flag payment-failure to off",
-      "ended as success",
+      "turn-off-payment-failure worked",
       "The shop is healed",
     ];
     expect(stdout).toMatch(new RegExp(story.join(".*"), "s"));
@@ -34,7 +34,7 @@ describeOnRealNode("demo --drill", () => {
       "PASSED  bad-flag",
       "PASSED  bad-flag",
       "Policy approves",
-      "ended as success",
+      "turn-off-payment-failure worked",
       "FAILED  bad-flag-hides-an-outage",
       "is HELD: it has passed 0 drills since one failed",
     ];

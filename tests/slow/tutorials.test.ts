@@ -47,15 +47,15 @@ describeOnRealNode("on the demo", () => {
     const printedBy = await runPage(HEALING, checkout(), {
       after: [
         [/npm start/, (printed) => void (firstTerminal = printed)],
-        [/kubectl replace/, untilItSays(/Policy approves turn-off-payment-failure.*ended as success/s)],
-        [/NetworkBlock/, untilItSays(/restart-payments waits for a person \(risk_ceiling\)/)],
-        [/simian approve/, untilItSays(/token approved restart-payments.*ended as temporary.*Recovered/s)],
+        [/kubectl replace/, untilItSays(/Policy approves turn-off-payment-failure.*turn-off-payment-failure worked/s)],
+        [/NetworkBlock/, untilItSays(/restart-payments waits for a person, because it is riskier/)],
+        [/simian approve/, untilItSays(/token approved restart-payments.*was temporary.*Recovered/s)],
       ],
     });
     expect(printedBy(/domain list/)).toEqual([expect.stringMatching(/shop +1 +payments, frontend +4 /)]);
     expect(printedBy(/simian incidents/)).toEqual([
       expect.stringMatching(
-        /in local: success.*payments_500_ratio +yes.*approved \(policy shop-1, floor 0.75/s,
+        /in local: success.*payments_500_ratio +yes.*approved \(policy shop-1, minimum confidence 0.75/s,
       ),
     ]);
   });

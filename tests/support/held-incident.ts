@@ -2,15 +2,15 @@
 import { clusterWithShop, startFleet } from "../../bench/memory-fleet.ts";
 import { loadDomain } from "../../shared/heal/domain/load.ts";
 import { applyDomain } from "../../shared/heal/domain/store.ts";
-import { action, addFlags, domainFiles, flagIn, prometheusOf, shopMetric } from "./heal-shop.ts";
+import { action, addFlags, domainFiles, flagIn, FLAGS, flagsWith, prometheusOf, shopMetric } from "./heal-shop.ts";
 
-export function brokenShop() {
+export function brokenShop(variant = "on") {
   const cluster = clusterWithShop();
-  addFlags(cluster);
+  addFlags(cluster, variant);
   return { ...cluster, prometheus: prometheusOf((query) => shopMetric(cluster, query)) };
 }
 
-export function watchShop({ ports }, cluster) {
+export function watchShop({ ports }, cluster, policy?) {
   const held = action({
     blastTier: "high",
     action: { description: "<b>Mends</b> it." },
@@ -19,17 +19,18 @@ export function watchShop({ ports }, cluster) {
   return applyDomain(
     ports,
     { cluster, name: "shop" },
-    loadDomain(domainFiles({ actions: [held], query: { step: "1s", pollInterval: "2s" } })).domain,
+    loadDomain(domainFiles({ actions: [held], policy, query: { step: "1s", pollInterval: "2s" } })).domain,
     "token",
   );
 }
 
-export async function heldIncident(options) {
-  const cluster = brokenShop();
+export async function heldIncident({ variant = "on", ...options } = {}) {
+  const cluster = brokenShop(variant);
   const fleet = await startFleet([{ name: "one", cluster }], {
     remediation: { executor: "live" },
     ...options,
   });
   await watchShop(fleet, "one");
-  return { ...fleet, flag: () => flagIn(cluster) };
+  return { ...fleet, flag: () => flagIn(cluster),
+ setFlag: (to) => cluster.patch(FLAGS, { data: { "flags.json": flagsWith(to) } }) };
 }

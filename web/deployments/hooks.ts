@@ -73,8 +73,8 @@ export const roleOf = ({ can_admin, can_write }: Received<"me">): string =>
 
 type Told<N extends RouteName> = {
   done?: (reply: Received<N>, input: Sent<N>) => void;
-  /** The heading of a refusal. Without it, the caller shows the error. */
-  failure?: string;
+  /** The heading of a refusal. Without it, the caller shows the error. A function gives the whole text, if any. */
+  failure?: string | ((error: unknown) => string | undefined);
 };
 export type Action<N extends RouteName> = UseMutationResult<Received<N>, Error, Sent<N>>;
 
@@ -97,7 +97,8 @@ export function useAction<N extends RouteName>(name: N, { done, failure }: Told<
       return reply;
     } catch (error) {
       const heading = error instanceof Unanswered ? `${nameOfAction(name)} is not confirmed` : failure;
-      if (failure && !isDone) notify("bad", `${heading}: ${formatError(error)}`, { about, until });
+      const text = typeof heading === "function" ? heading(error) : `${heading}: ${formatError(error)}`;
+      if (failure && text && !isDone) notify("bad", text, { about, until });
       throw error;
     } finally {
       stopListening();

@@ -3,10 +3,11 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Markup, SlotName } from "../../shared/report/markup.ts";
 import { useAction } from "../deployments/hooks.ts";
-import { faultPath, incidentPath, resiliencePath } from "../paths.ts";
+import { drillPath, faultPath, incidentPath, resiliencePath } from "../paths.ts";
 import { notify } from "../state/notices.ts";
 import { elementsOf } from "./elements.ts";
 import { Needs } from "./role.tsx";
+import { Sentence } from "./sentence.tsx";
 import { ClockTime } from "./time.tsx";
 
 async function copy(command: string): Promise<void> {
@@ -21,14 +22,15 @@ async function copy(command: string): Promise<void> {
 function Stop({ id }: { id: string }): ReactNode {
   const stop = useAction("stopDrill", {
     failure: "The drill is not stopped",
-    done: () => notify("good", "The drill ends once its run is undone."),
+    // Somebody else may have come first.
+    done: ({ stopped_by: by }) => notify("good", by ? `${by} stopped the drill.` : "The drill had already ended."),
   });
   return (
     <Needs role="writer" to="stop a drill">
       <button
         className="danger"
         aria-label={`Stop ${id}`}
-        disabled={stop.isPending}
+        disabled={stop.isPending || stop.isSuccess}
         onClick={() => stop.mutate({ id })}
       >
         Stop
@@ -39,8 +41,10 @@ function Stop({ id }: { id: string }): ReactNode {
 
 const SLOTS: Record<SlotName, (value: string, children: ReactNode) => ReactNode> = {
   arena: (name, children) => <Link href={resiliencePath(...name.split("/"))}>{children}</Link>,
+  drill: (id, children) => <Link href={drillPath(id)}>{children}</Link>,
   fault: (uid, children) => <Link href={faultPath(uid)}>{children}</Link>,
   incident: (uid, children) => <Link href={incidentPath(uid)}>{children}</Link>,
+  message: (text) => <Sentence text={text} />,
   time: (at) => <ClockTime at={at} />,
   copy: (command) => <button onClick={() => void copy(command)}>Copy</button>,
   stop: (id) => <Stop key={id} id={id} />,

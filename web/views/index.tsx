@@ -27,6 +27,7 @@ const ResilienceView = lazy(async () => ({
   default: (await import("./resilience/index.tsx")).ResilienceView,
 }));
 const DrillsView = lazy(async () => ({ default: (await import("./drills.tsx")).DrillsView }));
+const DrillView = lazy(async () => ({ default: (await import("./drills.tsx")).DrillView }));
 
 const Routes = (): ReactNode => (
   <Switch>
@@ -61,6 +62,13 @@ const Routes = (): ReactNode => (
       <Deferred what="drills">
         <DrillsView />
       </Deferred>
+    </Route>
+    <Route path="/drills/:id">
+      {({ id }) => (
+        <Deferred what="the drill">
+          <DrillView key={id} id={id} />
+        </Deferred>
+      )}
     </Route>
     <Route path="/faults/:uid">{({ uid }) => <FaultView key={uid} uid={uid} />}</Route>
     <Route path="/gates/:id">{({ id }) => <GateRunView key={id} id={id} />}</Route>

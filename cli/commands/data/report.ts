@@ -8,14 +8,14 @@ import { print, tell } from "../../output.ts";
 import { readStyles, reportPath } from "../../../infra/files/report-file.ts";
 import { gather } from "../../../shared/report/gather.ts";
 
-type Flags = ClientFlags & { namespace?: string; out: string };
+type Flags = ClientFlags & { namespace?: string; out: string; days: number };
 
 async function run(flags: Flags): Promise<void> {
-  const { cluster, namespace, out } = flags;
+  const { cluster, namespace, out, days } = flags;
   const isPiped = out === "-";
   // Checked early too, so that a bad path fails before the slow part.
   if (!isPiped) await reportPath(out);
-  const report = await gather(connect(flags), systemClock, { cluster, namespace });
+  const report = await gather(connect(flags), systemClock, { cluster, namespace }, days);
   const page = pageOf(report, readStyles());
   for (const { what, why } of report.unread)
     tell(`Warning: ${what} could not be read, and the report says so: ${why}`);
@@ -34,6 +34,7 @@ export function define(command: Command): void {
       flag.nonEmpty,
       "simian-report.html",
     )
+    .option("--days <count>", "the period of its changes, incidents and gate runs", flag.wholeNumber(1, 90), 30)
     .option("--cluster <name>", "the fleet by default", flag.name)
     .option("--namespace <name>", "one arena; every arena by default", flag.name);
   flag.withExamples(

@@ -1,3 +1,4 @@
+import "../../styles/incidents.css";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Received } from "../../../shared/api/routes.ts";
@@ -6,17 +7,22 @@ import { None } from "../../parts/badges.tsx";
 import { useMore } from "../../parts/more.tsx";
 import { Page } from "../../parts/page.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
-import { Ago } from "../../parts/time.tsx";
+import { Ago, ClockTime } from "../../parts/time.tsx";
 import { configPath } from "../../paths.ts";
 import { OpenIncidents } from "./open.tsx";
+import { burnRate } from "./reasoning.tsx";
 import { Suppressed } from "./suppressed.tsx";
 import { IncidentTable } from "./table.tsx";
 
 type Domain = Received<"domains">[number];
 
 /** A measurement is stored with no event. */
-const POLL_MS = { first: 2000, later: 30_000 };
+function pollMs(domains: Domain[] = []): number {
+  if (domains.some(({ measured_at: at }) => !at)) return 2000;
+  return domains.some(({ slos }) => slos.some(({ burn = 0 }) => burn >= 1)) ? 5000 : 30_000;
+}
 
 const Slos = ({ slos }: Domain): ReactNode => (
   <ul>
@@ -24,9 +30,9 @@ const Slos = ({ slos }: Domain): ReactNode => (
       <li key={id}>
         <span className={`dot ${burn === undefined ? "plain" : burn >= 1 ? "bad" : "good"}`}>{id}</span>{" "}
         {burn === undefined ? (
-          <span className="bad-text">{problem}</span>
+          <span className="bad-text"><Sentence text={problem ?? "not measured"} /></span>
         ) : (
-          <span className="muted">{burn.toFixed(1)}×</span>
+          <span className="muted">{burnRate(burn)}</span>
         )}
         {suppressed && (
           <div>
@@ -49,15 +55,14 @@ const COLUMNS: Column<Domain>[] = [
       </span>
     ),
   ],
-  ["Measured", ({ measured_at: at }) => (at ? <Ago at={at} /> : <None>not yet</None>)],
+  // To the second, since a burn can begin within "just now".
+  ["Measured", ({ measured_at: at }) => (at ? <ClockTime at={at} /> : <None>not yet</None>)],
   ["Burn rate of each SLO", (domain) => <Slos {...domain} />, "prose"],
 ];
 
 export function IncidentsView(): ReactNode {
   const [limit, more] = useMore(20);
-  const domains = useRead("domains", {}, (known) =>
-    known?.some(({ measured_at: at }) => !at) ? POLL_MS.first : POLL_MS.later,
-  );
+  const domains = useRead("domains", {}, pollMs);
   return (
     <Page title="Incidents">
       <OpenIncidents />
@@ -79,7 +84,7 @@ export function IncidentsView(): ReactNode {
       <ReadPanel title="Domains" query={domains}>
         {(rows) =>
           rows.length > 0 ? (
-            <Table columns={COLUMNS} rows={rows} keyOf={({ cluster, name }) => `${cluster}/${name}`} />
+            <><Table columns={COLUMNS} rows={rows} keyOf={({ cluster, name }) => `${cluster}/${name}`} /><p className="note">At 1× an SLO spends its error budget just as fast as its objective allows.</p></>
           ) : (
             <Empty>
               Nothing is watched. Start with <code>simian domain init</code>, and then{" "}

@@ -10,13 +10,18 @@ import {
   recommendedOf,
 } from "../../../shared/heal/formats.ts";
 import type { IncidentDetail } from "../../../shared/heal/schemas.ts";
+import { describeClass, describeDetector } from "../../../shared/heal/words.ts";
 import { Badge, None } from "../../parts/badges.tsx";
 import { Facts } from "../../parts/page.tsx";
 import { Empty } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { ClockTime } from "../../parts/time.tsx";
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
+
+/** Rounded down, so that an SLO which is within its budget never shows 1.0×. */
+export const burnRate = (burn: number): string => `${(Math.floor(10 * burn + 1e-9) / 10).toFixed(1)}×`;
 
 export function SignalFacts({
   detection,
@@ -26,6 +31,8 @@ export function SignalFacts({
   detected_at: at,
 }: IncidentDetail): ReactNode {
   const { Severity, BlastRadius } = detection.Impact;
+  // What the other detectors observe is not a burn rate.
+  const rate = detection.DetectorType === "sustained_burn" && burnRate(detection.Divergence.Observed);
   const { topology, change } = set?.saoSnapshot ?? {};
   const nodes = (list: { name: string; state: string }[] = []): string =>
     list.map(({ name, state }) => `${name} (${state})`).join(", ");
@@ -37,8 +44,9 @@ export function SignalFacts({
       facts={[
         ["SLO", `${detection.SLORef}, ${detection.ServiceTier}`],
         ["Detected", <ClockTime key="at" at={at} />],
-        ["By", <code key="by">{detection.DetectorType}</code>],
-        ["Degraded", `${percent(Severity.DegradationPct)}, ${Severity.Trajectory}`],
+        ["Seen as", describeDetector(detection.DetectorType)],
+["Burn rate then", rate],
+        ["Error rate then", `${percent(Severity.DegradationPct)}, ${Severity.Trajectory}`],
         ["Requests affected", BlastRadius.AffectedPct > 0 && percent(BlastRadius.AffectedPct)],
         ["Domain", `${domain}, version ${version}`],
         ["Depends on", nodes(topology?.upstream)],
@@ -54,7 +62,7 @@ export function EvidenceTable({ evidence, citations = [], open }: IncidentDetail
     return <Empty>{open ? "None yet. It appears as it is gathered." : "None was gathered."}</Empty>;
   const columns: Column<Evidence>[] = [
     [
-      "Key",
+      "Name",
       ({ key, query }) => (
         <span className="row">
           <code title={query}>{key}</code>
@@ -62,13 +70,13 @@ export function EvidenceTable({ evidence, citations = [], open }: IncidentDetail
         </span>
       ),
     ],
-    ["Tool", ({ tool }) => tool],
+    ["Source", ({ tool }) => tool],
     ["About", ({ subject }) => subject || <None />],
     [
       "Data",
       ({ live }) => <span className={`dot ${live ? "good" : "plain"}`}>{live ? "live" : "none"}</span>,
     ],
-    ["Answer", ({ summary }) => summary, "prose"],
+    ["Answer", ({ summary }) => <code>{summary}</code>, "prose"],
   ];
   return <Table columns={columns} rows={evidence} />;
 }
@@ -84,13 +92,13 @@ function termsOf({
   const { signalConfidence, grounding, corroborated, alignment, likelihood, unlifted, selfReported } = terms;
   const two = (value: number): string => value.toFixed(2);
   return [
-    ["Signal", two(signalConfidence), "how far the detection is trusted"],
-    ["Grounding", `× ${two(grounding)}`, `it cites live evidence from ${plural(corroborated, "tool")}`],
+    ["Detection", two(signalConfidence), "how far the detection is trusted"],
+    ["Evidence", `× ${two(grounding)}`, `it cites live evidence from ${plural(corroborated, "source")}`],
     [
       "History",
       `× ${two(alignment === undefined ? 1 : 0.5 + 0.5 * alignment)}`,
       alignment === undefined
-        ? "there are under two past outcomes"
+        ? "it has run too seldom to tell"
         : `${percent(alignment)} of past actions worked`,
     ],
     [
@@ -100,11 +108,11 @@ function termsOf({
         ? "no neighbour has changed"
         : `a neighbour changed, with likelihood ${two(likelihood)}`,
     ],
-    ["Computed", `= ${two(computed)}`, "at most 1"],
+    ["Computed", `= ${two(computed)}`, "their product, at most 1"],
     [
-      "Self-reported",
+      "Own estimate",
       `≤ ${two(selfReported ?? 1)}`,
-      isBound ? "this ceiling holds it down" : "a ceiling only",
+      isBound ? "the investigator was less sure, so this counts" : "it can only lower the confidence",
     ],
     ["Confidence", two(confidence), ""],
   ];
@@ -118,12 +126,13 @@ const TERMS: Column<Term>[] = [
 
 export function Confidence({ set }: { set: ProposalSet }): ReactNode {
   const candidate = recommendedOf(set);
+  const unfit = set.unfit.map(({ contractRef, reason }) => `${contractRef}: ${reason}`).join("; ");
   const others = set.proposals.filter((each) => each !== candidate);
   return (
     <>
       <Facts
         facts={[
-          ["Class of failure", set.failureClass],
+          ["Class of failure", describeClass(set.failureClass)],
           ["Hypotheses", set.hypotheses.map(({ name }) => name).join("; ")],
           [
             "Also proposed",
@@ -131,7 +140,7 @@ export function Confidence({ set }: { set: ProposalSet }): ReactNode {
               .map(({ contractRef, confidence }) => `${contractRef} (${confidence.toFixed(2)})`)
               .join(", "),
           ],
-          ["Set aside", set.unfit.map(({ contractRef, reason }) => `${contractRef}: ${reason}`).join("; ")],
+          ["Set aside", unfit && <Sentence key="unfit" text={unfit} />],
         ]}
       />
       {candidate ? (

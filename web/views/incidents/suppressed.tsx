@@ -1,15 +1,26 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { Suppression } from "../../../shared/heal/schemas.ts";
 import { ClockTime } from "../../parts/time.tsx";
+import { incidentPath } from "../../paths.ts";
 
-export const Suppressed = ({ detail, until, ends_when: endsWhen }: Suppression): ReactNode => (
-  <span>
-    <strong>It is burning, and no new incident opens</strong>, because {detail}. That lasts until{" "}
-    {until && (
-      <>
-        <ClockTime at={until} />, or until{" "}
-      </>
-    )}
-    {endsWhen}.
-  </span>
-);
+type Props = Suppression & { isOnItsPage?: boolean };
+
+export function Suppressed({ detail, incident, until, ends_when: endsWhen, isOnItsPage }: Props): ReactNode {
+  const [before, after] = incident ? detail.split(incident) : [detail];
+  return (
+    <span className="linked">
+      <strong>It is burning, and no new incident opens</strong>, because {before}
+      {incident &&
+        after !== undefined &&
+        (isOnItsPage ? "this incident" : <Link href={incidentPath(incident)}>its incident</Link>)}
+      {after}. That lasts until{" "}
+      {until && (
+        <>
+          <ClockTime at={until} />, or until{" "}
+        </>
+      )}
+      {endsWhen}.
+    </span>
+  );
+}

@@ -1,67 +1,45 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { explainReason } from "../../../shared/heal/govern/reasons.ts";
+import { explainReasons } from "../../../shared/heal/govern/reasons.ts";
+import { serviceOf } from "../../../shared/heal/words.ts";
+import { incidentBadges } from "../../../shared/report/incident-status.ts";
+import { answeredOf } from "../../../shared/views/incident-answer.ts";
 import type { IncidentRow } from "../../../shared/views/incident-row.ts";
-import { Badge, None, type Tone } from "../../parts/badges.tsx";
+import { None } from "../../parts/badges.tsx";
+import { elementsOf } from "../../parts/elements.ts";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { ClockTime } from "../../parts/time.tsx";
-import { clusterPath, incidentPath } from "../../paths.ts";
+import { clusterPath, drillPath, incidentPath } from "../../paths.ts";
 
-const STATUSES = new Map<string, [string, Tone]>([
-  ["investigating", ["investigating", "info"]],
-  ["waiting", ["waits for a person", "info"]],
-  ["approved", ["starting", "warn"]],
-  ["awaiting-merge", ["waits for a merge", "warn"]],
-  ["watching", ["applied, watching", "warn"]],
-  ["rendered", ["dry run", "plain"]],
-  ["success", ["success", "good"]],
-  ["unverified", ["unverified", "warn"]],
-  ["temporary", ["temporary", "plain"]],
-  ["partial_non_converging", ["did not converge", "bad"]],
-  ["failure", ["failure", "bad"]],
-  ["unknown", ["result unknown", "bad"]],
-  ["blocked", ["blocked", "bad"]],
-]);
+export const IncidentStatus = (row: IncidentRow): ReactNode =>
+  elementsOf(incidentBadges(row), { drill: (id, badge) => <Link href={drillPath(id)}>{badge}</Link> });
 
-export function IncidentStatus({
-  status,
-  forced,
-  undo,
-  drill_id: drill,
-  faults,
-}: Pick<IncidentRow, "status" | "forced" | "undo" | "drill_id" | "faults">): ReactNode {
-  const [label, tone] = STATUSES.get(status) ?? [status, "plain"];
+function Detail(row: IncidentRow): ReactNode {
+  const { cause, status, reasons = [], detail, drill_run: run } = row;
+  const answered = answeredOf(row);
+  const why = status === "waiting" ? `Waits because ${explainReasons(reasons)}` : (run?.why ?? detail);
+  const more = status !== "denied" && why !== cause && why;
+  if (!cause && !more && !answered) return <None />;
   return (
-    <span className="row">
-      <Badge tone={tone}>{label}</Badge>
-      {drill && (
-        <Badge tone="info" title={`The drill ${drill} caused it`}>
-          drill
-        </Badge>
-      )}
-      {faults && (
-        <Badge tone="info" title={`Simian's own ${faults.join(", ")} caused it`}>
-          fault
-        </Badge>
-      )}
-      {forced && <Badge tone="bad">forced</Badge>}
-      {undo === "applied" && <Badge tone="plain">undone</Badge>}
-      {undo && undo !== "applied" && <Badge tone={undo === "pending" ? "warn" : "bad"}>undo {undo}</Badge>}
-    </span>
-  );
-}
-
-function Detail({ cause, status, reasons = [], detail, answered_by: by }: IncidentRow): ReactNode {
-  const text =
-    status === "waiting" ? reasons.map(explainReason).join("; ") : (detail ?? (by && `answered by ${by}`));
-  if (!cause && !text) return <None />;
-  return [...new Set([cause, text])].map(
-    (line, at) =>
-      line && (
-        <span key={line} className={cause && at > 0 ? "clamp muted" : "clamp"} title={line}>
-          {line}
+    <>
+      {cause && (
+        <span className="clamp">
+          <Sentence text={cause} />
         </span>
-      ),
+      )}
+      {answered && (
+        <span className="clamp muted">
+          {answered.verb} by {answered.by}
+          {answered.note && <>: <q>{answered.note}</q></>}
+        </span>
+      )}
+      {more && (
+        <span className="clamp muted">
+          <Sentence text={more} />
+        </span>
+      )}
+    </>
   );
 }
 
@@ -70,7 +48,7 @@ const COLUMNS: Column<IncidentRow>[] = [
     "Service",
     ({ incident_uid: uid, service, signalRef }) => (
       <Link href={incidentPath(uid)}>
-        <strong>{service ?? signalRef}</strong>
+        <strong>{service ?? serviceOf(signalRef)}</strong>
       </Link>
     ),
   ],
@@ -82,7 +60,7 @@ const COLUMNS: Column<IncidentRow>[] = [
     ({ action, confidence }) =>
       action ? (
         <>
-          {action} <span className="muted">{confidence?.toFixed(2)}</span>
+          {action} <div className="muted">confidence {confidence?.toFixed(2)}</div>
         </>
       ) : (
         <None />
