@@ -74,7 +74,7 @@ export const trustTable = (all: Trust[]): string[] =>
     TRUST: ({ state }) => state,
     PASSED: ({ passes, drills }) => `${passes}/${drills}`,
     "LOWER-BOUND": ({ lower_bound: bound, required }) =>
- bound === undefined ? undefined : against(bound, required?.minSuccessLowerBound),
+      bound === undefined ? undefined : against(bound, required?.minSuccessLowerBound),
     DETAIL: ({ missing, expires_at }) =>
       missing ?? (expires_at && `until ${expires_at}, unless it is drilled again`),
   });

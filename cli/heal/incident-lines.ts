@@ -24,7 +24,15 @@ const DETAIL_MAX_LENGTH = 120;
 
 /** Every view of a status goes through this, so that a forced incident never passes for an approved one, nor a drill's or a fault's for a real one. */
 export const incidentStatus = ({ status, forced, drill_id, drill_run, faults }: IncidentRow): string =>
-  [status, drill_id && "drill", drill_run?.outcome === "failed" && "DRILL-FAILED", faults && "fault", forced && "FORCED"].filter(Boolean).join(",");
+  [
+    status,
+    drill_id && "drill",
+    drill_run?.outcome === "failed" && "DRILL-FAILED",
+    faults && "fault",
+    forced && "FORCED",
+  ]
+    .filter(Boolean)
+    .join(",");
 
 function detailOf(row: IncidentRow): string | undefined {
   const { status, reasons = [], detail, drill_run: run, answered_by: by } = row;
@@ -71,7 +79,11 @@ export function waitingHints(rows: IncidentRow[]): string[] {
     ...waiting.map((row) => {
       const { incident_uid: uid, action, service, cluster, detected_at: at } = row;
       const earlier = rows.find(
-        (each) => each.answered_by && each.action === action && each.cluster === cluster && Date.parse(at) - Date.parse(each.updated_at ?? "") < HOUR_MS,
+        (each) =>
+          each.answered_by &&
+          each.action === action &&
+          each.cluster === cluster &&
+          Date.parse(at) - Date.parse(each.updated_at ?? "") < HOUR_MS,
       );
       const answered = earlier && answeredOf(earlier);
       const other = answered
@@ -181,7 +193,7 @@ export function incidentLines(incident: IncidentDetail, full: boolean): string[]
       `${incident.signalRef} in ${incident.cluster}: ${incidentStatus(incident)}${answered ? ` (${answered.verb} by ${answered.by})` : ""}`,
       detail !== set?.status.reason && detail,
       run?.outcome === "failed" &&
- `The drill ${run.scenario} FAILED: ${run.why}. See: simian drill --show ${incident.drill_id}`,
+        `The drill ${run.scenario} FAILED: ${run.why}. See: simian drill --show ${incident.drill_id}`,
       `Incident ${incident.incident_uid}, detected ${incident.detected_at}, domain ${incident.domain} version ${incident.domain_version}`,
       full && `Run ${incident.run_id}`,
     ),

@@ -161,7 +161,10 @@ export function grade(scenario: Scenario, run: Run, ending: RunEnding): Graded {
       ? gradeRemedy(answer, run, ending, base)
       : { outcome: "passed", grades: { ...base, action: true } };
   return base.diagnosis === false && graded.outcome !== "failed"
-    ? failed(`it was taken for ${describeClass(answer.failureClass ?? "unknown")}, and not ${describeClass(failureClass)}`, graded.grades)
+    ? failed(
+        `it was taken for ${describeClass(answer.failureClass ?? "unknown")}, and not ${describeClass(failureClass)}`,
+        graded.grades,
+      )
     : graded;
 }
 

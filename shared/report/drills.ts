@@ -3,7 +3,19 @@ import { formatDuration, SECOND_MS } from "../core/duration.ts";
 import { listed, plural } from "../core/text.ts";
 import { type DrillRun, type DrillStatus, Grades, type HealerVerdict } from "../drill/schemas.ts";
 import { h, type Markup, slot } from "./markup.ts";
-import { badge, code, type Column, empty, muted, note, small, table, time, type Tone, whole } from "./parts.ts";
+import {
+  badge,
+  code,
+  type Column,
+  empty,
+  muted,
+  note,
+  small,
+  table,
+  time,
+  type Tone,
+  whole,
+} from "./parts.ts";
 import { message } from "./message.ts";
 
 export const seconds = (ms: number | undefined): string | undefined =>
@@ -35,7 +47,13 @@ function progressOf(drill: DrillStatus): Markup {
   return h(
     "span",
     { class: "with-action" },
-    h("span", {}, message(describeProgress(drill)), " ", small(`asked for by ${by}`, stopper && `, stopped by ${stopper}`)),
+    h(
+      "span",
+      {},
+      message(describeProgress(drill)),
+      " ",
+      small(`asked for by ${by}`, stopper && `, stopped by ${stopper}`),
+    ),
     phase !== "ended" && !stopper && slot("stop", id),
   );
 }
@@ -126,7 +144,9 @@ export function runTable(runs: DrillRun[]): Markup {
   const counts = Object.entries(Object.groupBy(runs, ({ outcome }) => outcome)).map(
     ([outcome, some]) => `${some.length} ${outcome}`,
   );
-  const providers = listed([...new Set(runs.map(({ provider }) => (provider === "rules" ? "its built-in rules" : provider)))]);
+  const providers = listed([
+    ...new Set(runs.map(({ provider }) => (provider === "rules" ? "its built-in rules" : provider))),
+  ]);
   return [
     h(
       "p",

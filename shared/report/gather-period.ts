@@ -24,7 +24,11 @@ export async function readIncidents(
   const recent: IncidentRow[] = [];
   let hasMore = true;
   for (let page = 0; hasMore && page < PAGES_MAX; page++) {
-    const found = await client.call("incidents", { cluster, limit: PAGE, before: recent.at(-1)?.incident_uid });
+    const found = await client.call("incidents", {
+      cluster,
+      limit: PAGE,
+      before: recent.at(-1)?.incident_uid,
+    });
     recent.push(...found.filter(isRecent));
     hasMore = found.length === PAGE && found.every(isRecent);
   }
@@ -43,7 +47,9 @@ export async function readGateRuns(
   place: { cluster: string; namespace?: string },
   since: string,
 ): Promise<InPeriod<GateRun>> {
-  const rows = (await client.call("gateRuns", { ...place, limit: PAGE })).filter(({ ended_at: at }) => at >= since);
+  const rows = (await client.call("gateRuns", { ...place, limit: PAGE })).filter(
+    ({ ended_at: at }) => at >= since,
+  );
   return { rows, isCut: rows.length === PAGE };
 }
 

@@ -42,7 +42,12 @@ async function awaitReachability(client: Client, clock: Clock, { cluster, namesp
   });
 }
 
-export async function gather(client: Client, clock: Clock, scope: Partial<Arena>, days: number): Promise<Report> {
+export async function gather(
+  client: Client,
+  clock: Clock,
+  scope: Partial<Arena>,
+  days: number,
+): Promise<Report> {
   const { cluster, namespace } = scope;
   const fleet = await awaitReachability(client, clock, scope);
   const unread: Unread[] = fleet.clusters.flatMap(({ name, reach: { error, checking } }) => {
@@ -59,7 +64,8 @@ export async function gather(client: Client, clock: Clock, scope: Partial<Arena>
       if (namespace !== undefined) throw error;
       return { ...(await stored()), survey_error: formatError(error) };
     });
-    if (seen.survey_error !== undefined) unread.push({ what: arenaName(arena), why: seen.survey_error, isPlace: true });
+    if (seen.survey_error !== undefined)
+      unread.push({ what: arenaName(arena), why: seen.survey_error, isPlace: true });
     return seen;
   }
 
@@ -91,7 +97,10 @@ export async function gather(client: Client, clock: Clock, scope: Partial<Arena>
     arenas,
     incidents: await orUnread("the incidents", readIncidents(client, scope, since)),
     gates: await orUnread("the gate runs", ofEachCluster(gateRunsOf).then(mergeGateRuns)),
-    clusters: await orUnread("the drills", ofEachCluster((name) => readDrills(client, name))),
+    clusters: await orUnread(
+      "the drills",
+      ofEachCluster((name) => readDrills(client, name)),
+    ),
     unread: unread.toSorted((a, b) => a.what.localeCompare(b.what)),
   };
 }

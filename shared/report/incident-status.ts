@@ -42,7 +42,12 @@ export function incidentBadges(row: IncidentRow): Markup {
   return h(
     "span",
     { class: "row" },
-    drill && slot("drill", drill, badge(GRADES[run?.outcome ?? ""] ?? "info", run ? `drill ${run.outcome}` : "drill")),
+    drill &&
+      slot(
+        "drill",
+        drill,
+        badge(GRADES[run?.outcome ?? ""] ?? "info", run ? `drill ${run.outcome}` : "drill"),
+      ),
     badge(tone, status),
     faults && badge("info", "Simian's own fault"),
     forced === true && badge("bad", "forced"),

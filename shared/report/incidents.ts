@@ -17,8 +17,16 @@ const ROWS_SHOWN = 25;
 const FATES: [one: string, many: string, fits: (row: IncidentRow) => boolean][] = [
   ["waits for a person", "wait for a person", ({ status }) => status === "waiting"],
   ["is still open", "are still open", ({ open }) => open],
-  ["was fixed by the healer", "were fixed by the healer", ({ status, answered_by: by }) => status === "success" && !by],
-  ["was fixed once a person approved", "were fixed once a person approved", ({ status }) => status === "success"],
+  [
+    "was fixed by the healer",
+    "were fixed by the healer",
+    ({ status, answered_by: by }) => status === "success" && !by,
+  ],
+  [
+    "was fixed once a person approved",
+    "were fixed once a person approved",
+    ({ status }) => status === "success",
+  ],
   [
     "had a fix that could not be confirmed",
     "had a fix that could not be confirmed",
@@ -49,12 +57,19 @@ export function describeIncidents(incidents: Incidents | undefined): string {
   );
   const own = rows.length - real.length;
   return [
-    real.length > 0 && `Simian recorded ${isCut ? "at least " : ""}${plural(real.length, "incident")}: ${describeFates(real)}.`,
-    real.length === 0 && isCut && "There were too many incidents to read, so those that matter here are unknown.",
-    real.length === 0 && !isCut && domains.length > 0 && "Simian recorded no real incident in the services that it watches.",
+    real.length > 0 &&
+      `Simian recorded ${isCut ? "at least " : ""}${plural(real.length, "incident")}: ${describeFates(real)}.`,
+    real.length === 0 &&
+      isCut &&
+      "There were too many incidents to read, so those that matter here are unknown.",
+    real.length === 0 &&
+      !isCut &&
+      domains.length > 0 &&
+      "Simian recorded no real incident in the services that it watches.",
     own > 0 && `Its own test faults caused ${real.length > 0 ? `${own} more` : plural(own, "incident")}.`,
     domains.length === 0 && "Simian watches no service here, so it would not see an outage.",
-    unmeasured.length > 0 && `It cannot measure ${inWords(unmeasured)} now, so it would miss an outage there.`,
+    unmeasured.length > 0 &&
+      `It cannot measure ${inWords(unmeasured)} now, so it would miss an outage there.`,
   ]
     .filter(Boolean)
     .join(" ");
@@ -63,7 +78,8 @@ export function describeIncidents(incidents: Incidents | undefined): string {
 function accountOf(row: IncidentRow): Markup {
   const { cause, detail, status, reasons = [] } = row;
   const answered = answeredOf(row);
-  const more = status === "waiting" ? `Waits because ${explainReasons(reasons)}` : status !== "denied" && detail;
+  const more =
+    status === "waiting" ? `Waits because ${explainReasons(reasons)}` : status !== "denied" && detail;
   return [
     cause && sentence(cause),
     answered && small(`${answered.verb} by ${answered.by}${answered.note ? `: “${answered.note}”` : ""}`),

@@ -27,8 +27,11 @@ const unreadBanner = (unread: Unread[]): Markup =>
     h(
       "div",
       {},
-      unread.map(({ what, why }) => h("p", {}, h("strong", {}, `${what} could not be read: `), sentence(why))),
-      unread.some(({ isPlace }) => isPlace) && h("p", {}, "What was stored earlier is shown, so a rollout or a new arena there may be missing."),
+      unread.map(({ what, why }) =>
+        h("p", {}, h("strong", {}, `${what} could not be read: `), sentence(why)),
+      ),
+      unread.some(({ isPlace }) => isPlace) &&
+        h("p", {}, "What was stored earlier is shown, so a rollout or a new arena there may be missing."),
     ),
   );
 
@@ -40,7 +43,9 @@ function drillPanels({ clusters, namespace }: Report): Markup {
   if (drilled.length === 0)
     return panel(
       "Drills",
-      empty(clusters ? "The healer has no action to try, and no drill has run." : "The drills could not be read."),
+      empty(
+        clusters ? "The healer has no action to try, and no drill has run." : "The drills could not be read.",
+      ),
       note("A drill injects a known fault without telling the healer, and grades its response."),
     );
   const whole = namespace !== undefined && ", in every namespace";
@@ -58,7 +63,10 @@ const SCORE_NOTE =
 function resiliencePanels({ overall, unread, ...report }: Report): Markup {
   const arenas = worstFirst(report.arenas);
   if (unread.some(({ isPlace }) => isPlace) && arenas.every(({ surveyed_at: at }) => at === undefined))
-    return panel("Resilience", empty("The score and the weaknesses are unknown, because no app could be read."));
+    return panel(
+      "Resilience",
+      empty("The score and the weaknesses are unknown, because no app could be read."),
+    );
   return [
     h(
       "div",
@@ -67,14 +75,20 @@ function resiliencePanels({ overall, unread, ...report }: Report): Markup {
       panel("Score over time", scoreChart(overall.series), note(SCORE_NOTE)),
     ),
     arenas.length !== 1 &&
-      panel("Arenas", arenaTable(arenas), note("An arena is an app's namespace, in which Simian may inject faults.")),
+      panel(
+        "Arenas",
+        arenaTable(arenas),
+        note("An arena is an app's namespace, in which Simian may inject faults."),
+      ),
     panel("Weaknesses", weaknessList(arenas, { named: arenas.length > 1 })),
     arenas.map((arena) =>
       panel(
         `Coverage of ${arenaName(arena)}`,
         heatMap(arena),
         arena.workloads.length > 0 &&
-          note("Each cell is one workload under one kind of failure. Only those that passed or are weak count as covered."),
+          note(
+            "Each cell is one workload under one kind of failure. Only those that passed or are weak count as covered.",
+          ),
       ),
     ),
   ];

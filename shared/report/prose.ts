@@ -9,4 +9,6 @@ export const inWords = (items: string[], most = 3): string =>
 
 /** As in "2 were fixed and 1 is open". What did not happen is left out. */
 export const describeCounts = (counts: [count: number, one: string, many: string][]): string =>
-  LIST.format(counts.flatMap(([count, one, many]) => (count > 0 ? `${count} ${count === 1 ? one : many}` : [])));
+  LIST.format(
+    counts.flatMap(([count, one, many]) => (count > 0 ? `${count} ${count === 1 ? one : many}` : [])),
+  );

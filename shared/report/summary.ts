@@ -16,7 +16,8 @@ type Placed = { arena: ArenaSummary; weakness: Weakness };
 
 const joined = (sentences: Sentences): string => sentences.filter(Boolean).join(" ");
 
-const unreadPlaces = ({ unread }: Report): string[] => unread.flatMap(({ what, isPlace }) => (isPlace ? what : []));
+const unreadPlaces = ({ unread }: Report): string[] =>
+  unread.flatMap(({ what, isPlace }) => (isPlace ? what : []));
 
 /** What did not recover, and then each arena's worst before any arena's second. */
 function worstWeaknesses({ arenas }: Report): Placed[] {
@@ -31,9 +32,13 @@ function standing(report: Report): Sentences {
   const { score, coverage, cells, passed, weak } = overall;
   const unread = unreadPlaces(report);
   const caveat =
-    unread.length > 0 && `${inWords(unread)} could not be read, so what is said here may be incomplete or out of date.`;
+    unread.length > 0 &&
+    `${inWords(unread)} could not be read, so what is said here may be incomplete or out of date.`;
   if (coverage === null)
-    return [caveat || `Simian knows of no app to test in ${subject}.`, caveat && "Nothing is known of the apps."];
+    return [
+      caveat || `Simian knows of no app to test in ${subject}.`,
+      caveat && "Nothing is known of the apps.",
+    ];
   if (passed + weak === 0)
     return [`The resilience of ${subject} is unknown: no failure scenario has a current result.`, caveat];
   const tested = `${passed + weak} of ${plural(cells, "failure scenario")} (${coverage}%) ${passed + weak === 1 ? "has" : "have"} a current result: ${passed} passed and ${weak} failed.`;
@@ -71,7 +76,9 @@ function weaknesses(report: Report): Sentences {
     ];
   const claims = all.slice(0, WEAKNESSES_NAMED).map((each) => claimOf(each, report.arenas.length > 1));
   const lead =
-    all.length === 1 ? "One is open" : `${all.length} are open${all.length > WEAKNESSES_NAMED ? ". The worst" : ""}`;
+    all.length === 1
+      ? "One is open"
+      : `${all.length} are open${all.length > WEAKNESSES_NAMED ? ". The worst" : ""}`;
   return [`${lead}: ${claims.join("; ")}.`];
 }
 
@@ -97,8 +104,7 @@ function changes(report: Report): Sentences {
   const stale = worstWeaknesses(report).filter(({ weakness }) => weakness.changed.length > 0).length;
   return [
     !moved && `Testing began on ${dayOf(first.at)}, so every result is new in this period.`,
-    moved &&
-      `Since ${dayOf(since)}, ${moved.length > 0 ? inWords(moved) : "the figures are the same"}.`,
+    moved && `Since ${dayOf(since)}, ${moved.length > 0 ? inWords(moved) : "the figures are the same"}.`,
     stale > 0 &&
       `${stale === 1 ? "One weakness" : `${stale} weaknesses`} may be fixed already: the app has changed since the test.`,
   ];
@@ -107,15 +113,22 @@ function changes(report: Report): Sentences {
 function nextSteps(report: Report): Sentences {
   const { incidents, gates, clusters = [], unread, arenas } = report;
   const { rows = [] } = incidents ?? {};
-  const waiting = rows.flatMap(({ status, action, service }) => (status === "waiting" ? `${action} for ${service}` : []));
+  const waiting = rows.flatMap(({ status, action, service }) =>
+    status === "waiting" ? `${action} for ${service}` : [],
+  );
   const stuck = rows.flatMap(({ undo, action, service }) =>
     undo === "failure" || undo === "unknown" ? `${action} for ${service}` : [],
   );
   const [worst] = worstWeaknesses(report);
   const failing = failingGates(gates?.rows ?? []);
   const drilled = clusters.flatMap(({ runs }) =>
-    [...Map.groupBy(runs.filter(({ outcome }) => outcome !== "void"), ({ scenarioName: name }) => name)].flatMap(
-      ([name, [latest]]) => (latest?.outcome === "failed" && latest.endedAt >= report.since ? name : []),
+    [
+      ...Map.groupBy(
+        runs.filter(({ outcome }) => outcome !== "void"),
+        ({ scenarioName: name }) => name,
+      ),
+    ].flatMap(([name, [latest]]) =>
+      latest?.outcome === "failed" && latest.endedAt >= report.since ? name : [],
     ),
   );
   const untested = arenas.filter(({ coverage }) => coverage !== null && coverage < 100).map(arenaName);
@@ -132,7 +145,9 @@ function nextSteps(report: Report): Sentences {
     failing.length > 0 && `Fix what fails ${inWords(failing)} before the next release.`,
     untested.length > 0 && `Run an assessment of ${inWords(untested)}, to test what has no current result.`,
     drilled.length > 0 && `Find out why the healer failed the drill ${inWords(drilled)}.`,
-    arenas.length === 0 && unread.length === 0 && "Make an app's namespace an arena, so that Simian may test it.",
+    arenas.length === 0 &&
+      unread.length === 0 &&
+      "Make an app's namespace an arena, so that Simian may test it.",
   ].filter(Boolean);
   return steps.length > 0 ? steps.slice(0, STEPS_MAX) : ["Nothing is urgent. Test again after each release."];
 }

@@ -46,7 +46,8 @@ const COLUMNS: Column<Trust>[] = [
         h("span", {}, bound === undefined ? "–" : percentAgainst(bound, required?.minSuccessLowerBound)),
         meter(TONES[state], bound ?? 0, required?.minSuccessLowerBound),
       ),
-      required && small(`needs ${percentAgainst(required.minSuccessLowerBound, required.minSuccessLowerBound)}`),
+      required &&
+        small(`needs ${percentAgainst(required.minSuccessLowerBound, required.minSuccessLowerBound)}`),
     ],
   ],
   ["Detail", detailOf, "prose"],

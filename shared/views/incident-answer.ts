@@ -6,7 +6,9 @@ export type Answered = { verb: "approved" | "denied" | "forced"; by: string; not
 /** An approval stands in the record, even if the action was then withdrawn. */
 export function answeredOf({ answered_by: by, status, forced, detail }: IncidentRow): Answered | undefined {
   if (by === undefined) return undefined;
-  return status === "denied" ? { verb: "denied", by, note: detail } : { verb: forced ? "forced" : "approved", by };
+  return status === "denied"
+    ? { verb: "denied", by, note: detail }
+    : { verb: forced ? "forced" : "approved", by };
 }
 
 /** Why there is nothing to approve or deny. */

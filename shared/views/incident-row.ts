@@ -13,7 +13,11 @@ export const IncidentRow = z.object({
   drill_id: z.string().optional(),
   /** How that drill graded the run. An action can meet its own target in a drill that fails. */
   drill_run: z
-    .object({ scenario: z.string(), outcome: z.enum(["passed", "failed", "void"]), why: z.string().optional() })
+    .object({
+      scenario: z.string(),
+      outcome: z.enum(["passed", "failed", "void"]),
+      why: z.string().optional(),
+    })
     .optional(),
   /** Otherwise, Simian's own faults that caused it. */
   faults: z.array(z.string()).optional(),

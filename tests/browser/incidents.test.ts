@@ -46,7 +46,9 @@ describeInBrowser("an incident", () => {
     await text(panel(page, "Confidence")).toMatch(
       /Detection 1.00 .* Evidence × 1.00 .* 2 sources History × 1.00 .* Change × 1.00 .* Computed = 1.00 .* ≤ 0.90 .* Confidence 0.90/,
     );
-    await text(panel(page, "Decision")).toContain("because it is riskier than the policy lets run unattended");
+    await text(panel(page, "Decision")).toContain(
+      "because it is riskier than the policy lets run unattended",
+    );
     await text(panel(page, "Action: mend")).toContain("<b>Mends</b> it.");
     expect(await flawsOf(page)).toEqual([]);
     expect(fleet.flag()).toBe("on");
@@ -71,7 +73,9 @@ describeInBrowser("an incident", () => {
     await text(panel(page, "Decision")).toMatch(/denied by token, at .*: <b>not<\/b> in the sale/);
     await text(page.locator(".page-head")).toContain("denied");
     await link(page.getByRole("navigation", { name: "Breadcrumb" }), "Incidents").click();
-    await text(panel(page, "Past incidents")).toMatch(/denied mend confidence 0.90 errors = 0.4.*denied by token: <b>not<\/b> in the sale/);
+    await text(panel(page, "Past incidents")).toMatch(
+      /denied mend confidence 0.90 errors = 0.4.*denied by token: <b>not<\/b> in the sale/,
+    );
     // Only a poll of the burn finds that it is suppressed.
     await expect
       .poll(async () => (await fleet.client.call("domains", {}))[0].slos[0].suppressed?.reason)
@@ -83,7 +87,11 @@ describeInBrowser("an incident", () => {
     await link(panel(page, "Past incidents"), "frontend").click();
     await text(page.locator(".cause")).toContain("errors = 0.4");
     await text(page.locator(".banner")).toMatch(/token denied mend.*no new incident opens/);
-    expect([fleet.flag(), await flawsOf(page), await page.locator(".notices p").count()]).toEqual(["on", [], 0]);
+    expect([fleet.flag(), await flawsOf(page), await page.locator(".notices p").count()]).toEqual([
+      "on",
+      [],
+      0,
+    ]);
   });
 
   test("tells a second person who has answered it, and runs once", async () => {

@@ -134,7 +134,12 @@ describeInBrowser("resilience", () => {
     await text(rows.locator(".badge:first-child").filter({ hasText: "drill" })).toBe(
       "drill passed drill passed drill failed drill passed",
     );
-    expect(await rows.first().getByText(/^drill/).count()).toBe(0);
+    expect(
+      await rows
+        .first()
+        .getByText(/^drill/)
+        .count(),
+    ).toBe(0);
 
     await link(rows.filter({ hasText: "drill failed" }), "frontend").click();
     await text(panel(page, "Drill")).toContain("The drill flag-and-outage failed: ");

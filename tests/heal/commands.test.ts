@@ -87,7 +87,9 @@ test("of two approvals at once, one runs the action and the other is told of it"
 test("a person is asked for only while an incident waits, and a new one is told from the one that they approved", async () => {
   const healer = await holding();
   const first = healer.waiting.incident_uid;
-  expect((await simian("incidents")).stderr).toContain("A person is needed to approve or deny mend for frontend");
+  expect((await simian("incidents")).stderr).toContain(
+    "A person is needed to approve or deny mend for frontend",
+  );
   await healer.answer("approve", healer.waiting);
   await healer.ended();
   expect((await simian("incidents")).stderr).not.toContain("A person is needed");

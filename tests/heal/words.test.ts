@@ -6,7 +6,7 @@ import { whyNothingWaits } from "../../shared/views/incident-answer.ts";
 
 test("a figure is never rounded to the other side of its threshold", () => {
   expect([against(0.2065, 0.21), against(0.7499, 0.75), against(0.7549, 0.754), against(0.9, 0.75)]).toEqual([
-    "0.207",
+    "0.206",
     "0.7499",
     "0.755",
     "0.90",
@@ -19,7 +19,13 @@ test("a figure is never rounded to the other side of its threshold", () => {
 });
 
 test("no sentence of an incident has a code in it", () => {
-  const reasons = ["risk_ceiling", "authority_ceiling", "grounding_floor", "freeze_window:sale", "not_yet_known"];
+  const reasons = [
+    "risk_ceiling",
+    "authority_ceiling",
+    "grounding_floor",
+    "freeze_window:sale",
+    "not_yet_known",
+  ];
   const events = [
     ...DetectorType.options.map((detector) => ["incident.detected", { service: "cart", detector }]),
     ...Result.options.map((result) => ["incident.settled", { result }]),

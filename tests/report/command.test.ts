@@ -91,7 +91,9 @@ test("its incidents and gate runs are those of its place and period, and what wa
   await plane.call("recordGateRun", { ...SHOP, file: "gate.yaml", results });
 
   const shop = await plane.read("--cluster test --namespace shop ");
-  expect(shop).toMatch(/Incidents, 2 December 2029 to 1 January 2030 .* frontend test\/shop .* success mend /);
+  expect(shop).toMatch(
+    /Incidents, 2 December 2029 to 1 January 2030 .* frontend test\/shop .* success mend /,
+  );
   expect(shop).toContain(`not judged 1 could not be judged ${HOSTILE}: too many`);
   for (const flags of ["--cluster other ", "--cluster test --namespace blog "])
     expect(await plane.read(flags)).toMatch(/Incidents Simian watches no service here.* No release gate ran/);

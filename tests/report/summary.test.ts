@@ -36,7 +36,9 @@ test("what did not recover is named first, and is the first to mend", () => {
     arena("new", { score: null, coverage: 0 }),
   ];
   expect(summary({ arenas })).toMatchObject({
-    Standing: expect.stringMatching(/is 80 out of 100\. 6 of 10 .* eu\/shop, at 50\. Too little is known of eu\/new\.$/),
+    Standing: expect.stringMatching(
+      /is 80 out of 100\. 6 of 10 .* eu\/shop, at 50\. Too little is known of eu\/new\.$/,
+    ),
     Weaknesses: "2 are open: api never reconnects to db (eu/blog); web has no timeout on db (eu/shop).",
     "Next steps": expect.stringMatching(/^Mend api\. Run an assessment/),
   });
@@ -51,7 +53,9 @@ test("changes are measured from the start of the period", () => {
   expect(summary({ overall: { ...SCORE, series } }).Changes).toBe(
     "Since 10 January 2030, the score fell from 90 to 80 and failed scenarios rose from 1 to 2.",
   );
-  expect(summary({ overall: { ...SCORE, series: series.slice(2) } }).Changes).toContain("began on 20 January");
+  expect(summary({ overall: { ...SCORE, series: series.slice(2) } }).Changes).toContain(
+    "began on 20 January",
+  );
 });
 
 test("each incident is counted once, and those of Simian's own faults apart", () => {
@@ -72,7 +76,9 @@ test("each incident is counted once, and those of Simian's own faults apart", ()
 
 test("no incident is not good news where an SLO is not measured", () => {
   const domains = [{ ...WATCHED[0], slos: [{ id: "checkout", problem: "no data" }] }];
-  expect(summary({ incidents: { rows: [], isCut: false, domains } }).Incidents).toContain("cannot measure checkout");
+  expect(summary({ incidents: { rows: [], isCut: false, domains } }).Incidents).toContain(
+    "cannot measure checkout",
+  );
 });
 
 test("a gate fails until it has passed", () => {

@@ -47,7 +47,10 @@ describeOnRealNode("on the demo", () => {
     const printedBy = await runPage(HEALING, checkout(), {
       after: [
         [/npm start/, (printed) => void (firstTerminal = printed)],
-        [/kubectl replace/, untilItSays(/Policy approves turn-off-payment-failure.*turn-off-payment-failure worked/s)],
+        [
+          /kubectl replace/,
+          untilItSays(/Policy approves turn-off-payment-failure.*turn-off-payment-failure worked/s),
+        ],
         [/NetworkBlock/, untilItSays(/restart-payments waits for a person, because it is riskier/)],
         [/simian approve/, untilItSays(/token approved restart-payments.*was temporary.*Recovered/s)],
       ],

@@ -2,7 +2,16 @@
 import { clusterWithShop, startFleet } from "../../bench/memory-fleet.ts";
 import { loadDomain } from "../../shared/heal/domain/load.ts";
 import { applyDomain } from "../../shared/heal/domain/store.ts";
-import { action, addFlags, domainFiles, flagIn, FLAGS, flagsWith, prometheusOf, shopMetric } from "./heal-shop.ts";
+import {
+  action,
+  addFlags,
+  domainFiles,
+  flagIn,
+  FLAGS,
+  flagsWith,
+  prometheusOf,
+  shopMetric,
+} from "./heal-shop.ts";
 
 export function brokenShop(variant = "on") {
   const cluster = clusterWithShop();
@@ -31,6 +40,9 @@ export async function heldIncident({ variant = "on", ...options } = {}) {
     ...options,
   });
   await watchShop(fleet, "one");
-  return { ...fleet, flag: () => flagIn(cluster),
- setFlag: (to) => cluster.patch(FLAGS, { data: { "flags.json": flagsWith(to) } }) };
+  return {
+    ...fleet,
+    flag: () => flagIn(cluster),
+    setFlag: (to) => cluster.patch(FLAGS, { data: { "flags.json": flagsWith(to) } }),
+  };
 }

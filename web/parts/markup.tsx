@@ -23,7 +23,8 @@ function Stop({ id }: { id: string }): ReactNode {
   const stop = useAction("stopDrill", {
     failure: "The drill is not stopped",
     // Somebody else may have come first.
-    done: ({ stopped_by: by }) => notify("good", by ? `${by} stopped the drill.` : "The drill had already ended."),
+    done: ({ stopped_by: by }) =>
+      notify("good", by ? `${by} stopped the drill.` : "The drill had already ended."),
   });
   return (
     <Needs role="writer" to="stop a drill">

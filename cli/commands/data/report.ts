@@ -34,7 +34,12 @@ export function define(command: Command): void {
       flag.nonEmpty,
       "simian-report.html",
     )
-    .option("--days <count>", "the period of its changes, incidents and gate runs", flag.wholeNumber(1, 90), 30)
+    .option(
+      "--days <count>",
+      "the period of its changes, incidents and gate runs",
+      flag.wholeNumber(1, 90),
+      30,
+    )
     .option("--cluster <name>", "the fleet by default", flag.name)
     .option("--namespace <name>", "one arena; every arena by default", flag.name);
   flag.withExamples(

@@ -11,12 +11,7 @@ import { whyNothingWaits } from "../../../shared/views/incident-answer.ts";
 import { type ClientFlags, connect, withClientFlags } from "../../connect.ts";
 import * as flag from "../../flags.ts";
 import { fingerprint } from "../../heal/flags.ts";
-import {
-  actionLines,
-  blockerLines,
-  reasonLines,
-  showCommand,
-} from "../../heal/incident-lines.ts";
+import { actionLines, blockerLines, reasonLines, showCommand } from "../../heal/incident-lines.ts";
 import { figure, indented, safeLines } from "../../heal/set-lines.ts";
 import { plainLine, print, show, tell } from "../../output.ts";
 

@@ -28,7 +28,8 @@ export function proposalProblem(
   for (const { contractRef, citations } of proposals) {
     const action = actionNamed(domain, contractRef);
     if (!action) return `${JSON.stringify(contractRef)} is not in the catalog`;
-    if (!action.applicableFailureClasses.includes(known)) return `${contractRef} is not for ${describeClass(known)}`;
+    if (!action.applicableFailureClasses.includes(known))
+      return `${contractRef} is not for ${describeClass(known)}`;
     if (!serves(action, tier, signal.originService))
       return `${contractRef} is not for ${action.applicableTiers.includes(tier) ? signal.originService : tier}`;
     if (citations.length === 0) return `${contractRef} cites nothing`;

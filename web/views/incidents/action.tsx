@@ -17,7 +17,12 @@ import { ClockTime } from "../../parts/time.tsx";
 
 const READINGS_SHOWN = 6;
 
-const VERDICTS: Record<Decision["verdict"], string> = { approved: "approved", hold: "held", escalate: "escalated", rejected: "rejected" };
+const VERDICTS: Record<Decision["verdict"], string> = {
+  approved: "approved",
+  hold: "held",
+  escalate: "escalated",
+  rejected: "rejected",
+};
 
 function Ruling({ decision, confidence }: { decision: Decision; confidence: number | undefined }): ReactNode {
   const { id, verdict, reasons, floorApplied: least, riskBand, requestedBand } = decision;
@@ -57,7 +62,11 @@ function Answer({ event, ts, payload }: AuditEvent): ReactNode {
       <li className="lead">
         <Badge tone={tone}>{verb}</Badge> by <strong>{actor}</strong>
         {claimed && claimed !== actor && ` (said to be for ${claimed})`}, at <ClockTime at={ts} />
-        {note && <>: <q>{note}</q></>}
+        {note && (
+          <>
+            : <q>{note}</q>
+          </>
+        )}
       </li>
     )
   );
@@ -97,14 +106,22 @@ export function ActionFacts({ steps, set, orders: [order], warnings }: IncidentD
 }
 
 const COLUMNS: Column<Outcome>[] = [
-  ["Result", ({ id, result }) => `${id.includes(":rev:") ? "The undo" : "The action"} ${describeResult(result)}`],
+  [
+    "Result",
+    ({ id, result }) => `${id.includes(":rev:") ? "The undo" : "The action"} ${describeResult(result)}`,
+  ],
   ["When", ({ executedAt: at }) => <ClockTime at={at} />],
   [
     "Severity after",
     ({ observedSeverity: severity }) =>
       severity === undefined ? <None /> : `${Math.round(severity * 100)}%`,
   ],
-  ["Detail", ({ error, notes }) => error || notes.length > 0 ? <Sentence text={[error, ...notes].filter(Boolean).join("; ")} /> : <None />, "prose"],
+  [
+    "Detail",
+    ({ error, notes }) =>
+      error || notes.length > 0 ? <Sentence text={[error, ...notes].filter(Boolean).join("; ")} /> : <None />,
+    "prose",
+  ],
 ];
 
 export function Outcomes({ outcomes, readings, orders: [order], open }: IncidentDetail): ReactNode {

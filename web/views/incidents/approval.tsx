@@ -26,7 +26,15 @@ const toldOf = (action: string | undefined, verb: string) => ({
 
 type Props = IncidentDetail & { reread: () => void };
 
-function Answers({ incident_uid: fp, decision_id = "", cluster, action, steps, obstacle, reread }: Props): ReactNode {
+function Answers({
+  incident_uid: fp,
+  decision_id = "",
+  cluster,
+  action,
+  steps,
+  obstacle,
+  reread,
+}: Props): ReactNode {
   const [note, setNote] = useState("");
   const approve = useAction("approve", toldOf(action, "approved"));
   const deny = useAction("deny", toldOf(action, "denied"));
@@ -53,7 +61,13 @@ function Answers({ incident_uid: fp, decision_id = "", cluster, action, steps, o
         onChange={({ target }) => setNote(target.value)}
       />
       {!obstacle && (
-        <Confirm label="Approve…" question={question} answer={`Approve ${action}`} busy={busy} onConfirm={give(approve)} />
+        <Confirm
+          label="Approve…"
+          question={question}
+          answer={`Approve ${action}`}
+          busy={busy}
+          onConfirm={give(approve)}
+        />
       )}
       {isAdmin && obstacle?.code === "frozen" && !isBlocked && (
         <Confirm

@@ -78,7 +78,8 @@ export function IncidentView({ fp }: { fp: string }): ReactNode {
   const { data } = query;
   useClusterInView(data?.cluster);
   // A fingerprint would move on to its next incident, and put that one's buttons under the pointer.
-  if (data && data.incident_uid !== fp && !query.isFetching) return <Redirect replace to={incidentPath(data.incident_uid)} />;
+  if (data && data.incident_uid !== fp && !query.isFetching)
+    return <Redirect replace to={incidentPath(data.incident_uid)} />;
   return (
     <Page
       title={data ? `${data.service} in ${data.cluster}` : "Incident"}
@@ -91,7 +92,9 @@ export function IncidentView({ fp }: { fp: string }): ReactNode {
       }
     >
       <Loaded query={query} what="the incident">
-        {(incident) => <Stages incident={IncidentDetail.parse(incident)} reread={() => void query.refetch()} />}
+        {(incident) => (
+          <Stages incident={IncidentDetail.parse(incident)} reread={() => void query.refetch()} />
+        )}
       </Loaded>
     </Page>
   );

@@ -30,7 +30,9 @@ const Slos = ({ slos }: Domain): ReactNode => (
       <li key={id}>
         <span className={`dot ${burn === undefined ? "plain" : burn >= 1 ? "bad" : "good"}`}>{id}</span>{" "}
         {burn === undefined ? (
-          <span className="bad-text"><Sentence text={problem ?? "not measured"} /></span>
+          <span className="bad-text">
+            <Sentence text={problem ?? "not measured"} />
+          </span>
         ) : (
           <span className="muted">{burnRate(burn)}</span>
         )}
@@ -84,7 +86,12 @@ export function IncidentsView(): ReactNode {
       <ReadPanel title="Domains" query={domains}>
         {(rows) =>
           rows.length > 0 ? (
-            <><Table columns={COLUMNS} rows={rows} keyOf={({ cluster, name }) => `${cluster}/${name}`} /><p className="note">At 1× an SLO spends its error budget just as fast as its objective allows.</p></>
+            <>
+              <Table columns={COLUMNS} rows={rows} keyOf={({ cluster, name }) => `${cluster}/${name}`} />
+              <p className="note">
+                At 1× an SLO spends its error budget just as fast as its objective allows.
+              </p>
+            </>
           ) : (
             <Empty>
               Nothing is watched. Start with <code>simian domain init</code>, and then{" "}

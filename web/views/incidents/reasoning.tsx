@@ -45,7 +45,7 @@ export function SignalFacts({
         ["SLO", `${detection.SLORef}, ${detection.ServiceTier}`],
         ["Detected", <ClockTime key="at" at={at} />],
         ["Seen as", describeDetector(detection.DetectorType)],
-["Burn rate then", rate],
+        ["Burn rate then", rate],
         ["Error rate then", `${percent(Severity.DegradationPct)}, ${Severity.Trajectory}`],
         ["Requests affected", BlastRadius.AffectedPct > 0 && percent(BlastRadius.AffectedPct)],
         ["Domain", `${domain}, version ${version}`],

@@ -35,7 +35,13 @@ export function Standing(row: IncidentRow): ReactNode {
             <strong>
               {answered.by} {answered.verb} {action}
             </strong>
-            {answered.note ? <>: <q>{answered.note}</q></> : "."}
+            {answered.note ? (
+              <>
+                : <q>{answered.note}</q>
+              </>
+            ) : (
+              "."
+            )}
           </p>
         </section>
       )}

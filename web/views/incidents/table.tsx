@@ -31,7 +31,11 @@ function Detail(row: IncidentRow): ReactNode {
       {answered && (
         <span className="clamp muted">
           {answered.verb} by {answered.by}
-          {answered.note && <>: <q>{answered.note}</q></>}
+          {answered.note && (
+            <>
+              : <q>{answered.note}</q>
+            </>
+          )}
         </span>
       )}
       {more && (
