@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { HEAL_ROUTES } from "../../shared/api/heal-routes.ts";
 import {
+  domainStatus,
   incidentDetail,
   newestIncidents,
   readIncident,
@@ -18,13 +19,7 @@ import { transact } from "../../shared/runtime/transaction.ts";
 import { readDrill, requestDrill, stopDrill } from "../../shared/drill/request.ts";
 import { newestRuns, openDrills, runsOf, statusOf as drillStatus } from "../../shared/drill/runs.ts";
 import { readSwitch, readSwitchFile, setSwitch } from "../../shared/heal/act/kill-switch.ts";
-import {
-  applyDomain,
-  domainsIn,
-  listDomains,
-  removeDomain,
-  statusOf,
-} from "../../shared/heal/domain/store.ts";
+import { applyDomain, domainsIn, listDomains, removeDomain } from "../../shared/heal/domain/store.ts";
 import type { loadDomain } from "../../shared/heal/domain/load.ts";
 import { workloadWarnings } from "../../shared/heal/domain/missing-workloads.ts";
 import { describeProblem } from "../../shared/heal/domain/problem.ts";
@@ -141,7 +136,7 @@ export function healHandlersFor(ports: Ports, load = loadHere): Handlers {
     },
 
     domains: async ({ cluster }) =>
-      Promise.all((await listDomains(store, ifNamed(cluster))).map((applied) => statusOf(from, applied))),
+      Promise.all((await listDomains(store, ifNamed(cluster))).map((applied) => domainStatus(from, applied))),
     async applyDomain({ cluster, name, files }, { email }) {
       const { domain, problems } = await load(files);
       const messagesAt = (level: string): string[] =>

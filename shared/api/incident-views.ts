@@ -11,7 +11,7 @@ import { actionNamed } from "../heal/domain/schema.ts";
 import { listDomains, readCurrent, readVersion, WATCH, watchId } from "../heal/domain/store.ts";
 import { obstacleTo, waitingDecision } from "../heal/govern/waiting.ts";
 import { actionNameOf, INCIDENT, type Incident } from "../heal/incident/incident.ts";
-import type { IncidentDetail } from "../heal/schemas.ts";
+import type { AppliedDomain, DomainStatus, IncidentDetail, Suppression } from "../heal/schemas.ts";
 import { readSignal } from "../heal/signal.ts";
 import { stepsOf } from "../heal/act/dry-run.ts";
 import { describeOperation, needsAuthoredUndo } from "../lease/verbs/index.ts";
@@ -62,6 +62,25 @@ export async function readRow(from: Reader, uid: string): Promise<IncidentRow> {
   return row;
 }
 
+/** A suppression is as of the last poll, and its incident may have been answered, or have closed, since. */
+function stillTrue(
+  suppressed: Suppression | undefined,
+  row: IncidentRow | undefined,
+): Suppression | undefined {
+  const waits = row?.status === "waiting";
+  if (suppressed?.reason === "waiting") return waits ? suppressed : undefined;
+  return suppressed?.reason === "under-way" && (waits || !row?.open) ? undefined : suppressed;
+}
+
+export async function domainStatus(from: Reader, applied: AppliedDomain): Promise<DomainStatus> {
+  const { measured_at, slos = [] } = (await readState(from, WATCH, watchId(applied))) ?? {};
+  const current = slos.map(async ({ suppressed, ...slo }) => {
+    const row = suppressed?.incident ? await from.get(INCIDENT_ROWS, suppressed.incident) : undefined;
+    return { ...slo, suppressed: stillTrue(suppressed, row) };
+  });
+  return { measured_at, slos: await Promise.all(current), ...applied };
+}
+
 export async function incidentDetail({ store, clock }: Ports, uid: string): Promise<IncidentDetail> {
   const from = reader(store);
   // The row is read first, so that the rest is never behind it.
@@ -92,7 +111,7 @@ export async function incidentDetail({ store, clock }: Ports, uid: string): Prom
   const current = waitingDecision(incident, clock.now()) && (await readCurrent(from, cluster, domain.name));
   return {
     ...row,
-    suppressed,
+    suppressed: stillTrue(suppressed, row),
     obstacle: current && (await obstacleTo(from, incident, current.domain.policy, clock.now())),
     domain_version: domain.version,
     detection,

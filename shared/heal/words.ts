@@ -37,6 +37,10 @@ export const describeResult = wordsFor({
   unverified: "is unverified",
 });
 
+/** In a drill, only the grade says whether the action was the right one. */
+export const describeResultIn = (drill: string | undefined, result: string | undefined): string =>
+  drill && result === "success" ? "met its target" : describeResult(result);
+
 /** Why a fault or a change ended. */
 export const describeEnding = wordsFor({
   "deadline-reached": "its time ran out",

@@ -47,17 +47,17 @@ function diagram(title: string, bins: Bin[]): Markup {
 }
 
 const COLUMNS: Column<Bin>[] = [
-  ["Range", ({ from, to }) => `${from.toFixed(1)}–${to.toFixed(1)}`],
+  ["Confidence", ({ from, to }) => `${from.toFixed(1)}–${to.toFixed(1)}`],
   ["Cases", ({ cases }) => cases, "end"],
-  ["Mean confidence", ({ confidence }) => confidence.toFixed(2), "end"],
-  ["Success rate", ({ success_rate: rate }) => rate.toFixed(2), "end"],
+  ["Said", ({ confidence }) => confidence.toFixed(2), "end"],
+  ["Worked", ({ success_rate: rate }) => rate.toFixed(2), "end"],
 ];
 
 function panel(title: string, { cases, brier, baseline_brier: baseline, bins }: Reliability): Markup {
   if (brier === undefined) return h("div", {}, h("h3", {}, title), empty("No action has been judged yet."));
   const figures = definitions("facts", [
     ["Brier score", h("span", { class: "figure" }, brier.toFixed(3))],
-    ["Score of a guess", baseline?.toFixed(3)],
+    ["Baseline", baseline?.toFixed(3)],
     ["Cases", String(cases)],
   ]);
   return h(
@@ -83,7 +83,7 @@ export function calibrationPlots({ all, drills, incidents }: Calibration): Marku
   return [
     h("div", { class: "calibration" }, panel("Drills", drills), panel("Real incidents", incidents)),
     note(
-      "This shows whether the healer is as often right as it is sure. An action worked if it met its target and, in a drill, was the expected remedy. On the diagonal, confidence means what it says, and a larger dot is more cases. The Brier score is its mean squared error, so 0 is perfect. A guess would always say the overall success rate.",
+      "This shows whether the healer is as often right as it is sure. An action worked if it met its target and, in a drill, was the expected remedy. On the diagonal, confidence means what it says, and a larger dot is more cases. The Brier score is its mean squared error, so 0 is perfect. The baseline is what always saying the overall success rate would score.",
     ),
   ];
 }

@@ -151,7 +151,7 @@ export function runTable(runs: DrillRun[]): Markup {
     h(
       "p",
       { class: "lead" },
-      `Of the latest ${plural(runs.length, "run")}: ${counts.join(", ")}. `,
+      runs.length > 1 && `Of the latest ${runs.length} runs: ${counts.join(", ")}. `,
       muted(`The healer investigated with ${providers}.`),
     ),
     table(RUN_COLUMNS, runs),

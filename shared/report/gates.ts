@@ -1,10 +1,9 @@
 // A period's gate runs: in a sentence, and as a table.
-import { plural } from "../core/text.ts";
 import { gateStatusOf } from "../gate/result.ts";
 import type { GateRun, GateStatus } from "../gate/schemas.ts";
 import { h, type Markup } from "./markup.ts";
 import { badge, type Column, empty, note, small, table, time, type Tone } from "./parts.ts";
-import { describeCounts, inWords } from "./prose.ts";
+import { type Count, describeCounts, describeTally, inWords } from "./prose.ts";
 import type { InPeriod } from "./report.ts";
 import { arenaName } from "./score.ts";
 import { sentence } from "./sentence.ts";
@@ -18,14 +17,14 @@ const STANDINGS: Record<GateStatus, [Tone, string]> = {
   unjudged: ["plain", "not judged"],
 };
 
-const describeStandings = (all: GateStatus[]): string => {
+function tallyOf(all: GateStatus[]): Count[] {
   const count = (wanted: GateStatus): number => all.filter((each) => each === wanted).length;
-  return describeCounts([
+  return [
     [count("passed"), "passed", "passed"],
     [count("failed"), "failed", "failed"],
     [count("unjudged"), "could not be judged", "could not be judged"],
-  ]);
-};
+  ];
+}
 
 /** The gates whose latest verdict is a failure. A run that was not judged clears none. */
 export const failingGates = (runs: GateRun[]): string[] =>
@@ -41,12 +40,12 @@ export function describeGates(gates: InPeriod<GateRun> | undefined): string {
   const { rows, isCut } = gates;
   if (rows.length === 0) return "No release gate ran through this deployment of Simian.";
   const failing = failingGates(rows);
-  const counts = describeStandings(rows.map(({ standing }) => standing));
+  const counts = tallyOf(rows.map(({ standing }) => standing));
   const now =
     failing.length > 0
       ? ` Still failing: ${inWords(failing)}.`
       : rows.some(({ standing }) => standing === "failed") && " Each that failed has passed since.";
-  return `Release gates ran ${isCut ? "at least " : ""}${plural(rows.length, "time")}: ${counts}.${now || ""}`;
+  return `Release gates had ${describeTally("run", counts, isCut)}.${now || ""}`;
 }
 
 function experimentsOf({ results }: GateRun): Markup {
@@ -54,7 +53,7 @@ function experimentsOf({ results }: GateRun): Markup {
     results.filter((each) => gateStatusOf(each) === status),
   );
   return [
-    describeStandings(results.map(gateStatusOf)),
+    describeCounts(tallyOf(results.map(gateStatusOf))),
     missed.slice(0, EXPERIMENTS_SHOWN).map(({ name, detail }) => small(`${name}: `, sentence(detail))),
   ];
 }

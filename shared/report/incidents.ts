@@ -7,7 +7,7 @@ import type { IncidentRow } from "../views/incident-row.ts";
 import { incidentBadges } from "./incident-status.ts";
 import { h, type Markup } from "./markup.ts";
 import { type Column, empty, muted, note, small, table, time } from "./parts.ts";
-import { describeCounts, inWords } from "./prose.ts";
+import { type Count, describeTally, inWords } from "./prose.ts";
 import type { Incidents } from "./report.ts";
 import { sentence } from "./sentence.ts";
 
@@ -43,9 +43,9 @@ const FATES: [one: string, many: string, fits: (row: IncidentRow) => boolean][] 
   ["closed with no action taken", "closed with no action taken", () => true],
 ];
 
-function describeFates(rows: IncidentRow[]): string {
+function fatesOf(rows: IncidentRow[]): Count[] {
   const byFate = Map.groupBy(rows, (row) => FATES.find(([, , fits]) => fits(row)));
-  return describeCounts(FATES.map((fate) => [byFate.get(fate)?.length ?? 0, fate[0], fate[1]]));
+  return FATES.map((fate) => [byFate.get(fate)?.length ?? 0, fate[0], fate[1]]);
 }
 
 export function describeIncidents(incidents: Incidents | undefined): string {
@@ -57,8 +57,7 @@ export function describeIncidents(incidents: Incidents | undefined): string {
   );
   const own = rows.length - real.length;
   return [
-    real.length > 0 &&
-      `Simian recorded ${isCut ? "at least " : ""}${plural(real.length, "incident")}: ${describeFates(real)}.`,
+    real.length > 0 && `Simian recorded ${describeTally("incident", fatesOf(real), isCut)}.`,
     real.length === 0 &&
       isCut &&
       "There were too many incidents to read, so those that matter here are unknown.",

@@ -33,7 +33,7 @@ const COLUMNS: Column<Trust>[] = [
   [
     "Drills passed",
     ({ passes, drills, streak, required }) => [
-      `${passes} of ${drills} `,
+      drills > 0 ? `${passes} of ${drills} ` : "none lately ",
       required && small(`${streak} in a row, needs ${required.minDrills}`),
     ],
   ],

@@ -3,7 +3,14 @@ import { z } from "zod";
 import type { AuditEvent } from "../runtime/audit.ts";
 import { listed } from "../core/text.ts";
 import { explainReasons } from "../heal/govern/reasons.ts";
-import { describeClass, describeDetector, describeEnding, describeResult, serviceOf } from "../heal/words.ts";
+import {
+  describeClass,
+  describeDetector,
+  describeEnding,
+  describeResult,
+  describeResultIn,
+  serviceOf,
+} from "../heal/words.ts";
 import { CLEAR_FAILED } from "./fault-row.ts";
 import { explainExpiry } from "./incident-row.ts";
 import { lenient } from "./lenient.ts";
@@ -79,7 +86,7 @@ export function healSentenceOf(event: AuditEvent): string | undefined {
     case "incident.applied":
       return `${action}: ${fields.steps?.join("; ")}. ${result === "proposed" ? "It waits for the merge" : "It is watched"} for ${fields.window}`;
     case "incident.settled":
-      return `${action} ${describeResult(result)}${why}`;
+      return `${action} ${describeResultIn(event.drill_id, result)}${why}`;
     case "incident.reverted":
       return `${action} ${result === "applied" ? "is undone" : `is NOT yet undone, since its undo ${describeResult(result)}`}${why}`;
     case "remediation.armed":

@@ -111,7 +111,7 @@ describeInBrowser("resilience", () => {
     const fleet = await served();
     const page = await open(fleet.link("/drills"));
     await text(panel(page, "Trust")).toMatch(
-      /spare .* unproven 0 of 0 .* never been drilled.* mend .* trusted 3 of 4 .* Trusted until /,
+      /spare .* unproven none lately .* never been drilled.* mend .* trusted 3 of 4 .* Trusted until /,
     );
     const { drills, incidents } = await fleet.client.call("calibration", { cluster: "test" });
     await text(panel(page, "Calibration")).toMatch(

@@ -90,9 +90,13 @@ test("a person is asked for only while an incident waits, and a new one is told 
   expect((await simian("incidents")).stderr).toContain(
     "A person is needed to approve or deny mend for frontend",
   );
+  await healer.pass(11_000);
+  expect((await simian("incidents")).stderr).toContain(`${first} waits for a person`);
+  // The watch has not polled since.
   await healer.answer("approve", healer.waiting);
+  for (const line of ["incidents", `incidents ${FP}`, "domain list"])
+    expect(JSON.stringify(await simian(line))).not.toContain("a person");
   await healer.ended();
-  expect((await simian("incidents")).stderr).not.toContain("A person is needed");
   await healer.pass(120_000);
   await healer.run(healer.cluster.patch(FLAGS, { data: { "flags.json": flagsWith("on") } }));
   const { incident_uid: second } = await healer.status("waiting");

@@ -35,7 +35,7 @@ test("the report has what the API has, for the fleet, a cluster or an arena", as
     arena.weaknesses[0].retest,
     (await plane.trust("spare")).missing,
     "One is open: losing one pod of payments fails requests until it is back (test/shop).",
-    "Simian recorded 1 incident: 1 was fixed by the healer.",
+    "Simian recorded one incident, which was fixed by the healer.",
     "A void run says nothing",
     "A cell is one failure scenario",
     "3 passed, 1 failed",

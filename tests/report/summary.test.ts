@@ -84,6 +84,6 @@ test("no incident is not good news where an SLO is not measured", () => {
 test("a gate fails until it has passed", () => {
   const rows = [gate("a", "unjudged"), gate("b", "passed"), gate("a", "failed"), gate("b", "failed")];
   expect(summary({ gates: { rows, isCut: false } }).Releases).toBe(
-    "Release gates ran 4 times: 1 passed, 2 failed and 1 could not be judged. Still failing: a in eu/shop.",
+    "Release gates had 4 runs: 1 passed, 2 failed and 1 could not be judged. Still failing: a in eu/shop.",
   );
 });

@@ -5,11 +5,11 @@ import { timestamp } from "../../core/duration.ts";
 import { RequestError } from "../../core/errors.ts";
 import { INDEXES } from "../../ports/indexes.ts";
 import type { Ports } from "../../runtime/ports.ts";
-import { readState, recordKind, writeRecord } from "../../runtime/record.ts";
+import { recordKind, writeRecord } from "../../runtime/record.ts";
 import type { Store } from "../../ports/store.ts";
 import { suggest } from "../../core/text.ts";
 import { transact } from "../../runtime/transaction.ts";
-import { AppliedDomain, type DomainStatus, Measurement } from "../schemas.ts";
+import { AppliedDomain, Measurement } from "../schemas.ts";
 import { Attribution } from "../detect/attribution.ts";
 import { Calm } from "../detect/calm.ts";
 import { Domain, namespacesOf } from "./schema.ts";
@@ -66,11 +66,6 @@ export async function listDomains(store: Store, cluster?: string): Promise<Appli
     limit: CLUSTERS_MAX,
   });
   return clusters.flatMap(({ domains }) => domains);
-}
-
-export async function statusOf(from: Reader, applied: AppliedDomain): Promise<DomainStatus> {
-  const { measured_at, slos = [] } = (await readState(from, WATCH, watchId(applied))) ?? {};
-  return { measured_at, slos, ...applied };
 }
 
 export const encodesSame = <T>(schema: z.ZodType<T>, a: T, b: T): boolean =>

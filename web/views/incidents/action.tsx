@@ -5,7 +5,7 @@ import { formatDuration } from "../../../shared/core/duration.ts";
 import { type Decision, fromNs, type Outcome, recommendedOf } from "../../../shared/heal/formats.ts";
 import { explainReasons } from "../../../shared/heal/govern/reasons.ts";
 import type { IncidentDetail } from "../../../shared/heal/schemas.ts";
-import { against, describeBand, describeBlast, describeResult } from "../../../shared/heal/words.ts";
+import { against, describeBand, describeBlast, describeResultIn } from "../../../shared/heal/words.ts";
 import type { AuditEvent } from "../../../shared/runtime/audit.ts";
 import { lenient } from "../../../shared/views/lenient.ts";
 import { Badge, None, type Tone } from "../../parts/badges.tsx";
@@ -105,10 +105,11 @@ export function ActionFacts({ steps, set, orders: [order], warnings }: IncidentD
   );
 }
 
-const COLUMNS: Column<Outcome>[] = [
+const columnsIn = (drill: string | undefined): Column<Outcome>[] => [
   [
     "Result",
-    ({ id, result }) => `${id.includes(":rev:") ? "The undo" : "The action"} ${describeResult(result)}`,
+    ({ id, result }) =>
+      `${id.includes(":rev:") ? "The undo" : "The action"} ${describeResultIn(drill, result)}`,
   ],
   ["When", ({ executedAt: at }) => <ClockTime at={at} />],
   [
@@ -124,7 +125,7 @@ const COLUMNS: Column<Outcome>[] = [
   ],
 ];
 
-export function Outcomes({ outcomes, readings, orders: [order], open }: IncidentDetail): ReactNode {
+export function Outcomes({ outcomes, readings, orders: [order], open, drill_id }: IncidentDetail): ReactNode {
   if (outcomes.length === 0)
     return <Empty>{open ? "Nothing has been done yet." : "Nothing was done."}</Empty>;
   const latest = readings
@@ -134,7 +135,7 @@ export function Outcomes({ outcomes, readings, orders: [order], open }: Incident
     );
   return (
     <>
-      <Table columns={COLUMNS} rows={outcomes} keyOf={({ id }) => id} />
+      <Table columns={columnsIn(drill_id)} rows={outcomes} keyOf={({ id }) => id} />
       {latest.length > 0 && (
         <p className="note">
           The latest readings of <code>{order?.success.metric}</code>: {latest.join(" → ")}
