@@ -87,7 +87,7 @@ describe("a hostile model causes no write", () => {
     ],
     ["an invented citation", propose({ citations: ["errors", "loki-7"] }), "was not gathered"],
     ["no citation", propose({ citations: [] }), "cites nothing"],
-    ["the wrong class", propose({ contractRef: "drain" }), "drain is not for service_failure"],
+    ["the wrong class", propose({ contractRef: "drain" }), "drain is not for service failure"],
     [
       "the class unknown",
       calls(["propose", { failureClass: "unknown", proposals: [GOOD] }]),
