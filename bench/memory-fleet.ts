@@ -32,7 +32,7 @@ export type FleetOptions = Partial<Pick<HostOptions, "model" | "onEvent" | "stor
 
 /** `link` signs the browser in. */
 export async function startFleet(
-  clusters: { name: string; labels?: Record<string, string>; cluster: HostedCluster }[],
+  clusters: { name: string; labels?: Record<string, string>; autonomous?: object; cluster: HostedCluster }[],
   {
     name,
     remediation,
@@ -46,7 +46,11 @@ export async function startFleet(
     config: Config.parse({
       name,
       remediation,
-      clusters: clusters.map((each) => ({ name: each.name, labels: each.labels })),
+      clusters: clusters.map((each) => ({
+        name: each.name,
+        labels: each.labels,
+        autonomous: each.autonomous,
+      })),
     }),
     store,
     clusters: new Map(clusters.map((each) => [each.name, each.cluster])),

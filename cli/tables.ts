@@ -4,6 +4,7 @@ import { formatDuration, SECOND_MS, timestamp } from "../shared/core/duration.ts
 import { Blackouts, spanText, Windows } from "../shared/config/windows.ts";
 import { oneLine, plural } from "../shared/core/text.ts";
 import { resumeCommand } from "../shared/fleet/halt.ts";
+import type { CycleOutlook } from "../shared/chaos/schemas.ts";
 import { whyClosed } from "../shared/fleet/windows.ts";
 import type { CycleRow } from "../shared/views/cycle-row.ts";
 import { type FaultRow, targetsOf } from "../shared/views/fault-row.ts";
@@ -90,7 +91,16 @@ function windowLines({ windows = [], blackouts = [] }: Received<"autonomy">["set
   ];
 }
 
-export function autonomyLines({ settings, source, halted }: Received<"autonomy">): string[] {
+/** Halts, pauses and windows have lines of their own. */
+const obstacleLines = ({ namespace, obstacles, last_skip: skip }: CycleOutlook): string[] =>
+  [
+    ...obstacles
+      .filter(({ reason, id }) => reason === "no-baseline" || id !== undefined)
+      .map(({ detail }) => `No cycle runs in ${namespace}: ${detail}`),
+    ...(skip ? [`The last cycle in ${namespace} was skipped: ${skip.detail}`] : []),
+  ].map((line) => `  ${oneLine(line)}`);
+
+export function autonomyLines({ settings, source, halted, cycles = [] }: Received<"autonomy">): string[] {
   const { enabled, namespaces, interval, max_faults_per_cycle, max_severity_per_cycle, hypothesis, paused } =
     settings;
   return [
@@ -102,6 +112,7 @@ export function autonomyLines({ settings, source, halted }: Received<"autonomy">
     `  Every ${interval}, at most ${plural(max_faults_per_cycle, "fault")}, up to tier ${max_severity_per_cycle}`,
     ...(hypothesis ? [`  Hint: ${oneLine(hypothesis)}`] : []),
     ...windowLines(settings),
+    ...cycles.flatMap(obstacleLines),
   ];
 }
 

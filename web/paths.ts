@@ -3,18 +3,24 @@ const part = encodeURIComponent;
 
 export const clusterPath = (cluster: string): string => `/clusters/${part(cluster)}`;
 export const configPath = (cluster: string): string => `${clusterPath(cluster)}/configuration`;
+export const clusterCheckPath = (cluster: string): string => `${clusterPath(cluster)}/check`;
 export const arenaPath = (cluster: string, namespace: string): string =>
   `${clusterPath(cluster)}/arenas/${part(namespace)}`;
 export const injectPath = (cluster: string, namespace: string): string =>
   `${arenaPath(cluster, namespace)}/inject`;
 export const assessPath = (cluster: string, namespace: string): string =>
   `${arenaPath(cluster, namespace)}/assess`;
+export const checksPath = (cluster: string, namespace: string): string =>
+  `${arenaPath(cluster, namespace)}/checks`;
 export const assessmentPath = (id: string): string => `/assessments/${part(id)}`;
 export const faultPath = (uid: string): string => `/faults/${part(uid)}`;
 export const gateRunPath = (id: string): string => `/gates/${part(id)}`;
 
 export const drillPath = (id: string): string => `/drills/${part(id)}`;
 export const incidentPath = (uid: string): string => `/incidents/${part(uid)}`;
+
+export const APPLY_DOMAIN_PATH = "/apply-domain";
+export const START_DRILL_PATH = "/start-drill";
 
 /** Of the fleet, a cluster, or an arena in it. */
 export const resiliencePath = (...place: string[]): string => ["/resilience", ...place.map(part)].join("/");

@@ -27,7 +27,7 @@ import {
 import { parseManifest } from "../../shared/chaos/manifest.ts";
 import { type Reader, reader } from "../../shared/runtime/collection.ts";
 import { type ClusterConfig, clusterNamed, overlay, VERSION } from "../../shared/config/config.ts";
-import { SECOND_MS } from "../../shared/core/duration.ts";
+import { SECOND_MS, timestamp } from "../../shared/core/duration.ts";
 import { RequestError } from "../../shared/core/errors.ts";
 import type { Hosting } from "../../shared/doctor/heartbeat.ts";
 import { eventsAfter, newestEvents, START_OF_LOG } from "../../shared/runtime/event-log.ts";
@@ -65,7 +65,14 @@ async function baselineStatus(from: Reader, arena: Arena): Promise<BaselineStatu
   return {
     exists: baseline !== undefined,
     baseline,
-    attempt: attempt && { state: attempt.phase, problem: attempt.problem },
+    attempt: attempt && {
+      state: attempt.phase,
+      problem: attempt.problem,
+      by: attempt.actor,
+      started_at: timestamp(attempt.startedAt),
+      window: attempt.windowMs,
+      stable_since: attempt.stableSince === undefined ? undefined : timestamp(attempt.stableSince),
+    },
   };
 }
 
@@ -153,7 +160,7 @@ export function handlersFor(
         cluster: cluster.name,
         executor: { ...cluster.limits, llm: model === undefined ? provider : `${provider}/${model}` },
         ...found,
-        autonomous: await readAutonomy(from, cluster),
+        autonomous: await readAutonomy(ports, cluster),
         ui: { auth: caller.auth },
         you: caller,
       };
@@ -271,21 +278,21 @@ export function handlersFor(
       }),
     checks: async (input) => ({ checks: await readChecks(from, arenaOf(input)) }),
     suggestChecks: (input) => ask(ports, SUGGESTED_CHECKS, arenaOf(input)),
-    async applyChecks({ checks, ...input }, { email }) {
+    async applyChecks({ checks, expected, ...input }, { email }) {
       await ask(ports, ELIGIBILITY, arenaOf(input));
-      await storeChecks(ports, arenaOf(input), checks, email);
+      await storeChecks(ports, arenaOf(input), checks, email, expected);
       return { checks };
     },
 
-    autonomy: (input) => readAutonomy(from, clusterOf(input)),
-    async configure({ cluster, ...changes }, { email }) {
+    autonomy: (input) => readAutonomy(ports, clusterOf(input)),
+    async configure({ cluster, expected, ...changes }, { email }) {
       // Only arenas that are being added are looked up, so that turning off never needs the cluster.
       const { namespaces: known } = await readSettings(from, clusterOf({ cluster }));
       const added = changes.namespaces?.filter((namespace) => !known.includes(namespace)) ?? [];
       await Promise.all(added.map((namespace) => ask(ports, ELIGIBILITY, arenaOf({ cluster, namespace }))));
-      return configure(ports, clusterOf({ cluster }), email, changes);
+      return configure(ports, clusterOf({ cluster }), email, changes, expected);
     },
-    reset: (input, { email }) => resetSettings(ports, clusterOf(input), email),
+    reset: (input, { email }) => resetSettings(ports, clusterOf(input), email, input.expected),
     pause: (input, { email }) => setPaused(ports, clusterOf(input), email, input.paused, input.namespace),
     async clearAll({ cluster, namespace }, { email: actor }) {
       const clusters = await busyOr(cluster);

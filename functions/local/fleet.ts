@@ -148,7 +148,7 @@ function autonomyProblem(
 ): string | undefined {
   const { enabled, namespaces, paused } = autonomous;
   const inCalendar = calendarProblem(autonomous);
-  if (inCalendar) return `clusters.${name}.autonomous.${inCalendar}`;
+  if (inCalendar) return `clusters.${name}.autonomous.${inCalendar.problem}`;
   if (enabled && namespaces.length === 0)
     return `autonomous mode needs an arena; ${inFile ? `set autonomous.namespaces for ${name}` : "add --autonomous-namespace NAME"}`;
   const outside = arenas.length > 0 ? namespaces.find((each) => !arenas.includes(each)) : undefined;

@@ -5,10 +5,10 @@ import { replaceablePath } from "../local/draft.ts";
 import { ROOT } from "../local/root.ts";
 import { RequestError } from "../../shared/core/errors.ts";
 import { messageOf } from "../../shared/core/text.ts";
+import { SHEETS } from "../../shared/report/document.ts";
 import { OPENING } from "../../shared/report/page.ts";
 
 const STYLES = join(ROOT, "web/styles");
-const SHEETS = ["base", "shell", "parts", "resilience", "heat-map", "drills", "report"];
 
 /** The console's own, so that the two look alike. */
 export const readStyles = (): string =>

@@ -1,4 +1,5 @@
 // Every cluster at a glance, from the store alone.
+import { readOutlook } from "../chaos/cycle/outlook.ts";
 import { type Reader, reader } from "../runtime/collection.ts";
 import { type ClusterConfig, VERSION } from "../config/config.ts";
 import { timestamp } from "../core/duration.ts";
@@ -15,15 +16,22 @@ async function haltOf(from: Reader, scope: string): Promise<FleetStatus["halted"
   return halt && halt.resumedAt === undefined ? { by: halt.by, at: timestamp(halt.at) } : undefined;
 }
 
-async function clusterStatus(ports: Ports, config: ClusterConfig, check: boolean): Promise<ClusterStatus> {
+async function clusterStatus(
+  ports: Ports,
+  config: ClusterConfig,
+  check: boolean,
+  isFleetHalted: boolean,
+): Promise<ClusterStatus> {
   const { name, labels, limits, eligible_namespaces: fixed } = config;
   const from = reader(ports.store);
-  const [reach, { enabled, namespaces, paused }, halted, trouble] = await Promise.all([
+  const [reach, settings, halted, trouble] = await Promise.all([
     readReachability(ports, name, check),
     readSettings(from, config),
     haltOf(from, name),
     from.get(TROUBLES, name),
   ]);
+  const { enabled, namespaces, paused } = settings;
+  const isHalted = isFleetHalted || halted !== undefined;
   const arenas = [...new Set([...reach.arenas.map((arena) => arena.name), ...fixed, ...namespaces])].sort();
   return {
     name,
@@ -32,6 +40,7 @@ async function clusterStatus(ports: Ports, config: ClusterConfig, check: boolean
     arenas,
     reach,
     autonomous: { enabled, namespaces, paused },
+    ...(await readOutlook(from, config, settings, { isHalted, now: ports.clock.now() })),
     halted,
     trouble,
   };
@@ -41,11 +50,11 @@ async function clusterStatus(ports: Ports, config: ClusterConfig, check: boolean
 export async function fleetStatus(ports: Ports, only?: string[], check?: string): Promise<FleetStatus> {
   const { config, store, clock } = ports;
   const wanted = config.clusters.filter(({ name }) => only?.includes(name) ?? true);
-  const [halted, clusters] = await Promise.all([
-    haltOf(reader(store), FLEET),
-    Promise.all(
-      wanted.map((cluster) => clusterStatus(ports, cluster, check === FLEET || check === cluster.name)),
+  const halted = await haltOf(reader(store), FLEET);
+  const clusters = await Promise.all(
+    wanted.map((each) =>
+      clusterStatus(ports, each, check === FLEET || check === each.name, halted !== undefined),
     ),
-  ]);
+  );
   return { name: config.name, version: VERSION, now: timestamp(clock.now()), halted, clusters };
 }

@@ -25,6 +25,8 @@ import * as shapes from "./schemas.ts";
 import { FaultRequest, InArena, InCluster, limitOf, MaybeInArena } from "./schemas.ts";
 
 const OneFault = InCluster.extend({ uid: z.string() });
+const IF_UNCHANGED = "As they were read. If they have changed since, it is refused with conflict";
+const ExpectedSettings = { expected: SettingChanges.optional().describe(IF_UNCHANGED) };
 const Replicas = z.object({
   kind: z.string(),
   name: z.string(),
@@ -201,18 +203,28 @@ export const ROUTES = {
   applyChecks: admin(
     "checks",
     "Replaces an arena's steady-state checks",
-    InArena.extend({ checks: Checks }),
+    InArena.extend({ checks: Checks, expected: Checks.optional().describe(IF_UNCHANGED) }),
     z.object({ checks: Checks }),
   ),
 
-  autonomy: get("autonomous", "Autonomous mode's settings", InCluster, Autonomy),
+  autonomy: get(
+    "autonomous",
+    "Autonomous mode's settings, and what keeps cycles from running",
+    InCluster,
+    Autonomy,
+  ),
   configure: admin(
     "admin/autonomous",
     "Changes the settings that are given",
-    InCluster.extend(SettingChanges.shape),
+    InCluster.extend({ ...SettingChanges.shape, ...ExpectedSettings }),
     Autonomy,
   ),
-  reset: admin("admin/autonomous/reset", "Returns to the installation's settings", InCluster, Autonomy),
+  reset: admin(
+    "admin/autonomous/reset",
+    "Returns to the installation's settings",
+    InCluster.extend(ExpectedSettings),
+    Autonomy,
+  ),
   pause: admin(
     "admin/pause",
     "Pauses or unpauses cycles in one arena, or all",

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { Fields, Manifest } from "../chaos/manifest.ts";
 import { Observation } from "../chaos/probes/probe.ts";
-import { Autonomy } from "../chaos/schemas.ts";
+import { Autonomy, CycleOutlook } from "../chaos/schemas.ts";
 import { AuditEvent } from "../runtime/audit.ts";
 import { Limits, SettingFields } from "../config/config.ts";
 import { SignedDuration } from "../core/duration.ts";
@@ -123,7 +123,15 @@ export const BaselineStatus = z.object({
   exists: z.boolean(),
   baseline: Baseline.optional(),
   attempt: z
-    .object({ state: z.enum(["watching", "established", "failed"]), problem: z.string().optional() })
+    .object({
+      state: z.enum(["watching", "established", "failed"]),
+      problem: z.string().optional(),
+      by: z.string().optional(),
+      started_at: z.string().optional(),
+      /** How long every workload has to stay Ready, and since when they have. */
+      window: SignedDuration.optional(),
+      stable_since: z.string().optional(),
+    })
     .optional(),
 });
 export type BaselineStatus = z.infer<typeof BaselineStatus>;
@@ -136,6 +144,10 @@ export const ClusterStatus = z.object({
   arenas: z.array(z.string()),
   reach: Reachability,
   autonomous: SettingFields.pick({ enabled: true, namespaces: true, paused: true }),
+  /** For each arena in autonomous mode. */
+  cycles: z.array(CycleOutlook).default([]),
+  /** When a window or a blackout may next change those, with no event. */
+  changes_at: z.string().optional(),
   /** Its own halt. The fleet's is apart. */
   halted: Source.optional(),
   trouble: Trouble.optional(),

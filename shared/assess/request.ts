@@ -51,11 +51,13 @@ export function requestAssessment(
     const other = engagementsIn(await readLedger(tx, cluster), [namespace]).find(
       ({ kind }) => kind !== "incident",
     );
-    if (other)
+    if (other) {
+      const by = other.kind === "assessment" && (await readState(tx, ASSESSMENT, other.id))?.by;
       throw new RequestError(
         "refused",
-        `the ${other.kind} ${other.id} is running in ${namespace}; wait for it to end, or stop it`,
+        `the ${other.kind} ${other.id} is running in ${namespace}${by ? `, started by ${by}` : ""}; wait for it to end, or stop it`,
       );
+    }
 
     const state: Assessment = {
       id,

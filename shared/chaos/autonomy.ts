@@ -1,6 +1,6 @@
 // Changing autonomous mode's settings, and keeping each arena's cycle record in line with them.
 import { z } from "zod";
-import { type Reader, reader } from "../runtime/collection.ts";
+import { reader } from "../runtime/collection.ts";
 import { type ClusterConfig, EVERY_ARENA, overlay, SettingFields, type Settings } from "../config/config.ts";
 import { timestamp } from "../core/duration.ts";
 import { RequestError } from "../core/errors.ts";
@@ -19,22 +19,35 @@ import {
   readStored,
   type SettingChanges,
   SETTINGS,
+  type StoredSettings,
 } from "../fleet/settings.ts";
-import { calendarProblem } from "../fleet/windows.ts";
+import { calendarProblem, occurrenceOf } from "../fleet/windows.ts";
 import { sweepNow } from "../lease/sweep.ts";
 import { CYCLE } from "./cycle/cycle.ts";
-import { Autonomy } from "./schemas.ts";
+import { readOutlook } from "./cycle/outlook.ts";
+import type { Autonomy, CycleOutlook } from "./schemas.ts";
 
-export async function readAutonomy(from: Reader, config: ClusterConfig): Promise<Autonomy> {
+export async function readAutonomy({ store, clock }: Ports, config: ClusterConfig): Promise<Autonomy> {
+  const [from, now] = [reader(store), clock.now()];
   const stored = await readStored(from, config);
   const halt = await haltOn(from, config.name);
   const beyond = beyondLimits(stored?.changes ?? {}, config);
+  const settings = effectiveSettings(config, stored?.changes);
+  const cyclesUnder = async (given: Settings): Promise<CycleOutlook[]> =>
+    (await readOutlook(from, config, given, { isHalted: halt !== undefined, now })).cycles;
+  const cycles = await cyclesUnder(settings);
   return {
-    settings: effectiveSettings(config, stored?.changes),
+    settings,
     source: stored && { by: stored.by, at: stored.at },
     sources: Object.fromEntries(Object.entries(stored?.sources ?? {}).filter(([key]) => !(key in beyond))),
     defaults: config.autonomous,
     halted: halt && { by: halt.by, at: timestamp(halt.at), scope: halt.scope },
+    cycles,
+    cycles_if_reset: stored ? await cyclesUnder(config.autonomous) : cycles,
+    occurrences: {
+      windows: settings.windows.map((span) => occurrenceOf(span, now)),
+      blackouts: settings.blackouts.map((span) => occurrenceOf(span, now)),
+    },
   };
 }
 
@@ -57,17 +70,38 @@ async function alignCycles(
   }
 }
 
-type Edit = { actor: string; action: "configure" | "reset" | "pause" | "resume" };
+type Edit = { actor: string; action: "configure" | "reset" | "pause" | "resume"; expected?: SettingChanges };
 
-function edit(
+/** So that of two people who edit at once, the second does not undo the first unawares. */
+function requireExpected(
+  expected: SettingChanges,
+  found: Settings,
+  stored: StoredSettings | undefined,
+): void {
+  const key = SettingFields.keyof().options.find(
+    (each) => expected[each] !== undefined && JSON.stringify(expected[each]) !== JSON.stringify(found[each]),
+  );
+  if (key === undefined) return;
+  const source = stored?.sources[key];
+  const change = source
+    ? `${source.by} changed the settings at ${source.at}`
+    : "the settings went back to the installation's";
+  throw new RequestError(
+    "conflict",
+    `${change}, after you read them; nothing was saved, so look at them again`,
+  );
+}
+
+async function edit(
   ports: Ports,
   config: ClusterConfig,
-  { actor, action }: Edit,
+  { actor, action, expected = {} }: Edit,
   change: (stored: SettingChanges, before: Settings) => SettingChanges,
 ): Promise<Autonomy> {
-  return transact(ports, async (tx) => {
+  await transact(ports, async (tx) => {
     const before = await readSettings(tx, config);
     const stored = await readStored(tx, config);
+    requireExpected(expected, before, stored);
     const changes = change(stored?.changes ?? {}, before);
     const source = { by: actor, at: timestamp(tx.now) };
     const sources = { ...stored?.sources };
@@ -85,8 +119,8 @@ function edit(
     };
     tx.emit("autonomous.configured", { cluster: config.name }, { payload });
     await alignCycles(tx, config.name, before, after);
-    return readAutonomy(tx, config);
   });
+  return readAutonomy(ports, config);
 }
 
 export async function configure(
@@ -94,12 +128,13 @@ export async function configure(
   config: ClusterConfig,
   actor: string,
   changes: SettingChanges,
+  expected?: SettingChanges,
 ): Promise<Autonomy> {
   const [beyond] = Object.entries(beyondLimits(changes, config));
   if (beyond) throw new RequestError("input", beyond.join(": "), beyond.slice(0, 1));
-  const problem = calendarProblem(changes);
-  if (problem) throw new RequestError("input", problem);
-  return edit(ports, config, { actor, action: "configure" }, (stored, before) => {
+  const invalid = calendarProblem(changes);
+  if (invalid) throw new RequestError("input", invalid.problem, invalid.path);
+  return edit(ports, config, { actor, action: "configure", expected }, (stored, before) => {
     const { enabled, namespaces } = overlay(before, changes);
     if (enabled && namespaces.length === 0)
       throw new RequestError("input", "autonomous mode needs an arena; give at least one namespace", [
@@ -110,8 +145,12 @@ export async function configure(
 }
 
 /** Back to the installation's settings. A halt stays. */
-export const resetSettings = (ports: Ports, config: ClusterConfig, actor: string): Promise<Autonomy> =>
-  edit(ports, config, { actor, action: "reset" }, () => ({}));
+export const resetSettings = (
+  ports: Ports,
+  config: ClusterConfig,
+  actor: string,
+  expected?: SettingChanges,
+): Promise<Autonomy> => edit(ports, config, { actor, action: "reset", expected }, () => ({}));
 
 export const setPaused = (
   ports: Ports,

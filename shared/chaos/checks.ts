@@ -3,12 +3,13 @@ import { z } from "zod";
 import type { Collection, Reader } from "../runtime/collection.ts";
 import { sum } from "../core/arithmetic.ts";
 import type { Config } from "../config/config.ts";
-import { SECOND_MS } from "../core/duration.ts";
+import { SECOND_MS, timestamp } from "../core/duration.ts";
 import { RequestError } from "../core/errors.ts";
 import { type Arena, arenaId } from "../core/names.ts";
 import type { Ports } from "../runtime/ports.ts";
 import { oneLine } from "../core/text.ts";
 import { transact } from "../runtime/transaction.ts";
+import { Source } from "../fleet/settings.ts";
 import { ExecCheckSpec, HttpCheckSpec, TcpCheckSpec } from "./probes/check-specs.ts";
 import { probeOf } from "./probes/probe.ts";
 import { K8sSpec, PrometheusSpec } from "./probes/specs.ts";
@@ -79,6 +80,10 @@ export const Checks = z
 
 const CHECKS: Collection<Check[]> = { name: "checks", format: 1, schema: Checks };
 
+/** Who last stored them. It lies beside them. */
+const SOURCES: Collection<z.infer<typeof Source>> = { name: CHECKS.name, format: 1, schema: Source };
+const sourceId = (arena: Arena): string => `${arenaId(arena)}:source`;
+
 export const readChecks = async (from: Reader, arena: Arena): Promise<Check[]> =>
   (await from.get(CHECKS, arenaId(arena))) ?? [];
 
@@ -93,8 +98,23 @@ export function checksInForce(stored: Check[], own: Check[] = []): Check[] {
 export const requestOfCheck = ({ type, spec }: Check): string | undefined =>
   type === "http" && spec.url !== undefined ? `${spec.method ?? "GET"} ${spec.url}` : undefined;
 
-/** Replaces the arena's checks. With none, the default check applies again. */
-export async function storeChecks(ports: Ports, arena: Arena, checks: Check[], actor: string): Promise<void> {
+async function requireExpected(from: Reader, arena: Arena, expected: Check[]): Promise<void> {
+  if (JSON.stringify(await readChecks(from, arena)) === JSON.stringify(expected)) return;
+  const source = await from.get(SOURCES, sourceId(arena));
+  throw new RequestError(
+    "conflict",
+    `${source?.by ?? "somebody"} changed the checks of ${arena.namespace}${source ? ` at ${source.at}` : ""}, after you read them; nothing was saved, so look at them again`,
+  );
+}
+
+/** Replaces the arena's checks, unless they are no longer those `expected`. With none, the default check applies again. */
+export async function storeChecks(
+  ports: Ports,
+  arena: Arena,
+  checks: Check[],
+  actor: string,
+  expected?: Check[],
+): Promise<void> {
   const { cluster, namespace } = arena;
   const outside = checks.find(
     ({ spec }) => "namespace" in spec && (spec.namespace ?? namespace) !== namespace,
@@ -107,8 +127,10 @@ export async function storeChecks(ports: Ports, arena: Arena, checks: Check[], a
   }
   const problem = whyUnrunnable(checks, ports.config);
   if (problem) throw new RequestError("input", problem);
-  await transact(ports, (tx) => {
+  await transact(ports, async (tx) => {
+    if (expected) await requireExpected(tx, arena, expected);
     tx.put(CHECKS, arenaId(arena), checks);
+    tx.put(SOURCES, sourceId(arena), { by: actor, at: timestamp(tx.now) });
     const names = checks.map(({ name, type, stop: stops }) => ({ name, type, stop: stops }));
     tx.emit(
       "checks.configured",

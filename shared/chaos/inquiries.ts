@@ -39,7 +39,7 @@ import { makePlan, translate } from "./planner/planner.ts";
 import { readSentence } from "./planner/sentences.ts";
 import { MetricSamples, metricSamplesOf } from "./metrics.ts";
 import { CatalogEntry, ClusterCheck, CycleCaps, LeftOut, Plan, Preview } from "./schemas.ts";
-import { Surveyed } from "./resilience/coverage.ts";
+import { storeSurvey } from "./resilience/stored.ts";
 import { surveyOf } from "./resilience/survey.ts";
 import { suggestChecks } from "./suggest/index.ts";
 import { Suggestions } from "./suggest/schemas.ts";
@@ -130,10 +130,11 @@ export const TOPOLOGY = inquiry({
   },
 });
 
+/** It stores what it finds, so nobody has to wait for it. */
 export const SURVEY = inquiry({
   name: "survey",
   question: Arena,
-  answer: z.object({ at: z.number(), workloads: z.array(Surveyed) }),
+  answer: z.object({ at: z.number() }),
   limitMs: READ_LIMIT_MS,
   snapshot: arenaId,
   async run(arena, ports) {
@@ -141,10 +142,9 @@ export const SURVEY = inquiry({
     const at = ports.clock.now();
     const pace = pacer(ports.clock);
     const mapped = await topologyOf(await readArenaSnapshot(ports.cluster(arena.cluster), [scope]), pace);
-    return {
-      at,
-      workloads: await surveyOf(scope, mapped, await readChecks(reader(ports.store), arena), pace),
-    };
+    const checks = await readChecks(reader(ports.store), arena);
+    await storeSurvey(ports, arena, await surveyOf(scope, mapped, checks, pace), at);
+    return { at };
   },
 });
 

@@ -12,6 +12,42 @@ const ReportedSettings = SettingFields.extend({
   blackouts: SettingFields.shape.blackouts.default([]),
 });
 
+/** What keeps cycles from an arena. `until` is when it next opens, and `id` is an incident's, a drill's or an assessment's. */
+export const CycleObstacle = z.object({
+  reason: z.enum([
+    "halted",
+    "paused",
+    "no-baseline",
+    "blackout",
+    "outside-window",
+    "invalid-setting",
+    "incident",
+    "drill",
+    "assessment",
+  ]),
+  detail: z.string(),
+  until: z.string().optional(),
+  id: z.string().optional(),
+});
+export type CycleObstacle = z.infer<typeof CycleObstacle>;
+
+export const SkippedCycle = z.object({ reason: z.string(), detail: z.string(), at: z.string() });
+export type SkippedCycle = z.infer<typeof SkippedCycle>;
+
+export const CycleOutlook = z.object({
+  namespace: z.string(),
+  running: z.boolean(),
+  obstacles: z.array(CycleObstacle),
+  /** The next cycle starts no sooner. Absent once it is due. */
+  due_at: z.string().optional(),
+  /** Set while the last cycle applied nothing, for a cause that may still hold. */
+  last_skip: SkippedCycle.optional(),
+});
+export type CycleOutlook = z.infer<typeof CycleOutlook>;
+
+/** The one that is in force, or else the next. It is empty if there will be none. */
+const Occurrence = z.object({ start: z.string().optional(), end: z.string().optional() });
+
 export const Autonomy = z.object({
   settings: ReportedSettings,
   /** Who last changed them. Absent while they are the installation's. */
@@ -20,6 +56,12 @@ export const Autonomy = z.object({
   sources: Sources.default({}),
   defaults: ReportedSettings,
   halted: Source.extend({ scope: z.string() }).optional(),
+  /** For each arena in autonomous mode. */
+  cycles: z.array(CycleOutlook).default([]),
+  /** The same, as it would be under `defaults`. */
+  cycles_if_reset: z.array(CycleOutlook).default([]),
+  /** For each of the windows and blackouts, in their order. */
+  occurrences: z.object({ windows: z.array(Occurrence), blackouts: z.array(Occurrence) }).optional(),
 });
 export type Autonomy = z.infer<typeof Autonomy>;
 

@@ -26,6 +26,7 @@ export const ERROR_CODES = {
   "not-found": { status: 404, means: "There is no such route, fault, assessment, drill or domain" },
   "cluster-not-found": { status: 404, means: "There is no such cluster" },
   "incident-not-found": { status: 404, means: "There is no such incident" },
+  conflict: { status: 409, means: "What is stored is no longer what the request expected. Read it again" },
   "body-too-large": { status: 413, means: "The body is past its limit" },
   refused: { status: 422, means: "It cannot be done as things stand" },
   "no-decision": {

@@ -6,7 +6,7 @@ import { clusterNamed, isConfigured } from "../config/config.ts";
 import { formatDuration, MINUTE_MS, SECOND_MS, timestamp } from "../core/duration.ts";
 import { Arena, arenaId } from "../core/names.ts";
 import type { StepPorts } from "../runtime/ports.ts";
-import { readState, recordKind, writeRecord } from "../runtime/record.ts";
+import { nudge, readState, recordKind, writeRecord } from "../runtime/record.ts";
 import { machine } from "../runtime/step.ts";
 import { listed } from "../core/text.ts";
 import type { Transaction } from "../runtime/transaction.ts";
@@ -129,6 +129,7 @@ export const baselineMachine = machine(BASELINE_ATTEMPT, async (attempt, step, p
       };
       tx.put(BASELINES, step.id, baseline);
       tx.emit("baseline.established", subject, { payload: { actor, ...baseline } });
+      await nudge(tx, { kind: "cycle", id: step.id });
       return { state: { ...state, phase: "established" }, dueAt: null };
     }
     if (problem && (seen.isFatal || tx.now - attempt.startedAt >= LIMIT_MS)) {

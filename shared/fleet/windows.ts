@@ -4,11 +4,17 @@ import type { Settings } from "../config/config.ts";
 import { CronExpression, firingsOf, TimeZone } from "../config/cron.ts";
 import { formatDuration, timestamp } from "../core/duration.ts";
 import { Blackout, spanText } from "../config/windows.ts";
-import { oneLine, parseInput } from "../core/text.ts";
+import { type FieldPath, oneLine, parseInput } from "../core/text.ts";
 
 export type Calendar = Pick<Settings, "windows" | "blackouts">;
-/** `opensAt` is absent when no opening was found, as when blackouts cover every window. */
-export type Closure = { why: string; opensAt: number | undefined };
+export type Closure = {
+  reason: "blackout" | "outside-window" | "invalid-setting";
+  why: string;
+  /** Absent when no opening was found, as when blackouts cover every window. */
+  opensAt: number | undefined;
+  /** When it opens, or is closed for another reason. */
+  changesAt?: number;
+};
 
 /** A look-up takes about 0.1 ms. This many follow a weekend that is blacked out minute by minute. */
 const LOOKUPS_MAX = 5000;
@@ -16,11 +22,13 @@ const LOOKUPS_MAX = 5000;
 const Recurrence = z.object({ cron: CronExpression, time_zone: TimeZone });
 
 /** What is wrong with the first cron expression or zone that is not valid. */
-export function calendarProblem(calendar: Partial<Calendar>): string | undefined {
+export function calendarProblem(
+  calendar: Partial<Calendar>,
+): { problem: string; path?: FieldPath } | undefined {
   for (const field of ["windows", "blackouts"] as const) {
     for (const [index, span] of (calendar[field] ?? []).entries()) {
       const parsed = "cron" in span ? parseInput(Recurrence, span, [field, index]) : undefined;
-      if (parsed && !parsed.ok) return parsed.problem;
+      if (parsed && !parsed.ok) return parsed;
     }
   }
   return undefined;
@@ -92,24 +100,57 @@ function describe({ blackout, beginsAt }: Obstacle, now: number, forMs: number):
   return `the blackout "${name}" ${beginsAt === now ? "is in force" : `starts ${when}`}`;
 }
 
+function searchIn({ windows, blackouts }: Calendar): Search {
+  const search: Search = { windows: [], blackouts: [], lookups: 0 };
+  search.windows = windows.map((span) => seriesOf(span, search));
+  search.blackouts = blackouts.map((span) => seriesOf(span, search));
+  return search;
+}
+
 /** Undefined when it is open from `now` for the whole of `forMs`. `opensAt` is when that is next so. */
 export function whyClosed(settings: Calendar, now: number, forMs = 0): Closure | undefined {
   // Terraform cannot check these in full. A mistake there must neither let faults out, nor stop undoing.
-  const problem = calendarProblem(settings);
-  if (problem) return { why: `a setting is not valid: ${problem}`, opensAt: undefined };
+  const invalid = calendarProblem(settings);
+  if (invalid)
+    return {
+      reason: "invalid-setting",
+      why: `a setting is not valid: ${invalid.problem}`,
+      opensAt: undefined,
+    };
 
-  const search: Search = { windows: [], blackouts: [], lookups: 0 };
-  search.windows = settings.windows.map((span) => seriesOf(span, search));
-  search.blackouts = settings.blackouts.map((span) => seriesOf(span, search));
+  const search = searchIn(settings);
   const obstacleAt = (at: number): Obstacle | undefined => obstacleTo(at, at + Math.max(forMs, 1), search);
 
   const first = obstacleAt(now);
   if (!first) return undefined;
-  const why = describe(first, now, forMs);
+  const closure = {
+    reason: first.blackout ? "blackout" : "outside-window",
+    why: describe(first, now, forMs),
+    changesAt: first.retryAt,
+  } as const;
   for (let at = first.retryAt; Number.isFinite(at) && search.lookups < LOOKUPS_MAX;) {
     const next = obstacleAt(at);
-    if (!next) return { why, opensAt: at };
+    if (!next) return { ...closure, opensAt: at };
     at = next.retryAt;
   }
-  return { why, opensAt: undefined };
+  return { ...closure, opensAt: undefined };
+}
+
+/** For a calendar that is open now: when it closes, if that is within `withinMs`. */
+export function closesAt(settings: Calendar, now: number, withinMs: number): number | undefined {
+  const search = searchIn(settings);
+  const shutsAt =
+    search.windows.length > 0 ? coveredUntil(search.windows, now, now + withinMs, search) : Infinity;
+  const at = Math.min(shutsAt, ...search.blackouts.map((each) => each.nextStart(now)));
+  return at < now + withinMs ? at : undefined;
+}
+
+/** The occurrence that is in force, or else the next. One that is over or not valid has none. */
+export function occurrenceOf(span: Blackout, now: number): { start?: string; end?: string } {
+  if (!("cron" in span)) return Date.parse(span.end) > now ? { start: span.start, end: span.end } : {};
+  if (calendarProblem({ blackouts: [span] })) return {};
+  const firings = firingsOf(span);
+  const last = firings.atOrBefore(now) ?? -Infinity;
+  const start = last + span.duration > now ? last : firings.after(now);
+  return start === undefined ? {} : { start: timestamp(start), end: timestamp(start + span.duration) };
 }

@@ -1,6 +1,9 @@
 // A page that stands alone. It has no script, and its policy lets it fetch nothing.
 import { h, htmlOf, type Markup } from "./markup.ts";
 
+/** The console's style sheets that such a page takes, so that the two look alike. */
+export const SHEETS = ["base", "shell", "parts", "resilience", "heat-map", "drills", "report"];
+
 export const panel = (title: string, ...children: Markup[]): Markup =>
   h("section", { class: "panel", "aria-label": title }, h("header", {}, h("h2", {}, title)), children);
 

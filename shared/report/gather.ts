@@ -12,6 +12,8 @@ import { mergeGateRuns, readGateRuns, readIncidents } from "./gather-period.ts";
 import type { ClusterDrills, Report, Unread } from "./report.ts";
 import { arenaName } from "./score.ts";
 
+/** How far back incidents and gate runs go, unless the reader says. */
+export const REPORT_DAYS = 30;
 const CALLS_AT_ONCE = 8;
 const RUNS_SHOWN = 20;
 /** As long as a cluster's reachability check may take. */

@@ -3,11 +3,15 @@ import {
   type ArenaResilience,
   type Cell,
   Failure,
+  type Weakness,
   type WorkloadResilience,
 } from "../chaos/resilience/schemas.ts";
+import { plural } from "../core/text.ts";
 import { h, type Markup, slot } from "./markup.ts";
+import { message } from "./message.ts";
 import { empty, small, time } from "./parts.ts";
 import { arenaName, percent } from "./score.ts";
+import { describeUncounted } from "./weaknesses.ts";
 
 const FAILURES: Record<Failure, string> = {
   "pod-loss": "it loses a pod",
@@ -36,8 +40,17 @@ const STATES: Record<Cell["state"], [sign: string, meaning: string]> = {
 const sign = (state: Cell["state"]): Markup =>
   h("svg", { viewBox: "0 0 12 12", "aria-hidden": "true" }, h("path", { d: STATES[state][0] }));
 
+/** A verdict's detail names its check, and a finding's is a sum of them all. */
+function whatFailed({ finding, evidence: { detail, impact } }: Weakness): Markup {
+  const failed = impact?.checks.filter(({ failures }) => failures > 0) ?? [];
+  if (!finding || failed.length === 0) return h("p", {}, message(detail));
+  return failed.map(({ name, failures, requests }) =>
+    h("p", {}, "The check ", h("strong", {}, name), ` failed ${failures} of ${plural(requests, "request")}.`),
+  );
+}
+
 /** A popover opens by key or by touch, and needs no script. */
-function tile(cell: Cell, { name }: WorkloadResilience, id: string): Markup {
+function tile(cell: Cell, { name }: WorkloadResilience, id: string, weaknesses: Weakness[]): Markup {
   const { state, failure, note, at, fault_uid: uid } = cell;
   const style = { class: `tile is-${state}` };
   const content = [sign(state), h("span", {}, state)];
@@ -50,8 +63,16 @@ function tile(cell: Cell, { name }: WorkloadResilience, id: string): Markup {
       "div",
       { id, popover: "auto" },
       h("strong", {}, title),
-      h("p", {}, note),
+      h("p", {}, message(note)),
+      weaknesses
+        .filter(({ evidence }) => evidence.fault_uid === uid)
+        .slice(0, 1)
+        .map(whatFailed),
       uid && at && h("p", { class: "muted" }, slot("fault", uid, uid), ", ", time(at)),
+      weaknesses
+        .filter(({ uncounted }) => uncounted)
+        .slice(0, 1)
+        .map((each) => h("p", {}, describeUncounted(each))),
     ),
   ];
 }
@@ -67,12 +88,22 @@ export function heatMap(arena: ArenaResilience): Markup {
   const columns = Failure.options.filter((failure) =>
     workloads.some(({ failures }) => failures.some((cell) => cell.failure === failure)),
   );
+  const against = Map.groupBy(
+    arena.weaknesses,
+    (each) => `${each.workload_kind}/${each.workload}/${each.failure}`,
+  );
   const rows = workloads.map((workload) => {
     const { kind, name, score, coverage, failures } = workload;
     const cells = columns.map((failure) => {
       const cell = failures.find((each) => each.failure === failure);
       const id = `${arenaName(arena)}/${kind}/${name}/${failure}`;
-      return h("td", {}, cell ? tile(cell, workload, id) : h("span", { class: "unseen" }, "no cell"));
+      return h(
+        "td",
+        {},
+        cell
+          ? tile(cell, workload, id, against.get(`${kind}/${name}/${failure}`) ?? [])
+          : h("span", { class: "unseen" }, "no cell"),
+      );
     });
     return h(
       "tr",
@@ -86,9 +117,9 @@ export function heatMap(arena: ArenaResilience): Markup {
   const heads = [
     h("th", { scope: "col" }, "Workload"),
     columns.map((failure) =>
-      h("th", { scope: "col", class: "kind" }, failure, " ", small(FAILURES[failure])),
+      h("th", { scope: "col", class: "kind" }, h("span", {}, failure), " ", small(FAILURES[failure])),
     ),
-    ["Score", "Coverage"].map((head) => h("th", { scope: "col", class: "sum" }, head)),
+    ["Score", "Coverage"].map((head) => h("th", { scope: "col", class: "sum" }, h("span", {}, head))),
   ];
   const shown = new Set<string>(workloads.flatMap(({ failures }) => failures.map(({ state }) => state)));
   const legend = (Object.keys(STATES) as Cell["state"][])

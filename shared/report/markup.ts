@@ -3,7 +3,16 @@ type Attributes = Record<string, string | number | undefined>;
 type Element = { tag: string; attributes: Attributes; children: Markup[] };
 
 /** What the console makes interactive, as a link, a local time or a button. A file shows only the children. */
-export type SlotName = "arena" | "copy" | "drill" | "fault" | "incident" | "message" | "stop" | "time";
+export type SlotName =
+  | "arena"
+  | "button"
+  | "copy"
+  | "drill"
+  | "fault"
+  | "incident"
+  | "message"
+  | "stop"
+  | "time";
 type Slot = { slot: SlotName; value: string; children: Markup[] };
 
 /** A string is always text. */

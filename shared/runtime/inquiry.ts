@@ -86,31 +86,64 @@ async function withParts(ports: Ports, id: string, pace: Pace): Promise<Outcome 
   return outcome?.parts ? { ...outcome, answer: JSON.parse(parts.join("")) } : outcome;
 }
 
+/** The outcome, if there is one from `since` or later. Otherwise the question is left for `step`. */
+function pose<Q>(
+  ports: Ports,
+  inquiry: Inquiry<Q, unknown>,
+  question: Q,
+  id: string,
+  since: number,
+): Promise<Outcome | undefined> {
+  return transact(ports, async (tx) => {
+    const stored = await readState(tx, INQUIRY, id);
+    const outcome = outcomeSince(stored, since);
+    // Writing over a question that is being answered would discard the answer.
+    if (outcome || (stored?.wantedUntil ?? 0) > tx.now) return outcome;
+    const state = {
+      name: inquiry.name,
+      question: z.encode(inquiry.question, question),
+      wantedUntil: tx.now + inquiry.limitMs,
+      outcome: stored?.outcome,
+    };
+    await writeRecord(tx, INQUIRY, id, { state, dueAt: tx.now });
+    return undefined;
+  });
+}
+
+const outcomeSince = (stored: z.infer<typeof Stored> | undefined, since: number): Outcome | undefined =>
+  stored?.outcome && stored.outcome.at >= since ? stored.outcome : undefined;
+
+const idOf = <Q>(ports: Ports, inquiry: Inquiry<Q, unknown>, question: Q): string =>
+  `${inquiry.snapshot?.(question) ?? newToken(ports)}:${inquiry.name}`;
+
+/** Asks for a snapshot, and does not wait for it. */
+export async function request<Q>(ports: Ports, inquiry: Inquiry<Q, unknown>, question: Q): Promise<void> {
+  await pose(ports, inquiry, question, idOf(ports, inquiry, question), ports.clock.now());
+}
+
+/** When a snapshot was last taken, and why that failed, if it did. */
+export async function lastOutcome<Q>(
+  ports: Ports,
+  inquiry: Inquiry<Q, unknown>,
+  question: Q,
+): Promise<Pick<Outcome, "at" | "error"> | undefined> {
+  return (await readState(reader(ports.store), INQUIRY, idOf(ports, inquiry, question)))?.outcome;
+}
+
 export async function ask<Q, A>(ports: Ports, inquiry: Inquiry<Q, A>, question: Q): Promise<A> {
   const { name, limitMs } = inquiry;
-  const id = `${inquiry.snapshot?.(question) ?? newToken(ports)}:${name}`;
+  const id = idOf(ports, inquiry, question);
   const since = ports.clock.now() - SNAPSHOT_FRESH_MS;
-  const usable = (stored: z.infer<typeof Stored> | undefined): Outcome | undefined =>
-    stored?.outcome && stored.outcome.at >= since ? stored.outcome : undefined;
-
   const found =
-    (await transact(ports, async (tx) => {
-      const stored = await readState(tx, INQUIRY, id);
-      // Writing over a question that is being answered would discard the answer.
-      if (usable(stored) || (stored?.wantedUntil ?? 0) > tx.now) return usable(stored);
-      const state = {
-        name,
-        question: z.encode(inquiry.question, question),
-        wantedUntil: tx.now + limitMs,
-        outcome: stored?.outcome,
-      };
-      await writeRecord(tx, INQUIRY, id, { state, dueAt: tx.now });
-      return undefined;
-    })) ??
-    (await poll(ports.clock, async () => usable(await readState(reader(ports.store), INQUIRY, id)), {
-      done: Boolean,
-      forMs: limitMs,
-    }));
+    (await pose(ports, inquiry, question, id, since)) ??
+    (await poll(
+      ports.clock,
+      async () => outcomeSince(await readState(reader(ports.store), INQUIRY, id), since),
+      {
+        done: Boolean,
+        forMs: limitMs,
+      },
+    ));
   const pace = pacer(ports.clock);
   const outcome = found?.parts ? await withParts(ports, id, pace) : found;
 

@@ -237,7 +237,13 @@ describe("the tools", () => {
     const asked = Date.now();
     expect(await call("establish_baseline", { namespace })).toEqual({
       established: false,
-      attempt: { state: "watching", problem: expect.stringContaining("payments") },
+      attempt: {
+        state: "watching",
+        by: "token",
+        started_at: expect.any(String),
+        window: "30s",
+        problem: expect.stringContaining("payments"),
+      },
       next: expect.stringContaining("get_baseline"),
     });
     expect(Date.now() - asked).toBeLessThan(60_000);

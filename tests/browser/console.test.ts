@@ -203,7 +203,7 @@ describeInBrowser("the console", () => {
     await page.getByLabel("other", { exact: true }).check();
     await page.getByLabel("Between cycles").fill("5s");
     await button(page, "Save").click();
-    await text(page.getByRole("alert")).toContain("1m");
+    await text(page.locator("[aria-invalid=true] + small")).toContain("1m");
     expect(await page.getByLabel("Between cycles").getAttribute("aria-invalid")).toBe("true");
     await page.getByLabel("Between cycles").fill("2h");
     await button(page, "Save").click();

@@ -48,7 +48,7 @@ describeInBrowser("a fleet", () => {
     const fleet = await fleetOf(manyClusters(10));
     const page = await open("about:blank");
     for (const [path, said] of [
-      ["/clusters/cluster-10", "simian cluster check --cluster cluster-10"],
+      ["/clusters/cluster-10", "Check the cluster for more"],
       ["/clusters/cluster-10/arenas/shop", "the API server does not answer"],
       ["/clusters/clustr-1", 'did you mean "cluster-1"?'],
       ["/clusters/cluster-1/arenas/shpo", 'has no namespace "shpo"; check the spelling'],

@@ -77,7 +77,7 @@ describeInBrowser("resilience", () => {
       permissions: ["clipboard-read", "clipboard-write"],
     });
     const { arenas } = await fleet.client.call("resilience", {});
-    await text(panel(page, "Now")).toMatch(/Score 80 \/ 100 .* Coverage 60%/);
+    await text(panel(page, "Now")).toMatch(/Not enough covered yet.* Coverage 30% .* Of 10 cells/);
     await text(panel(page, "Arenas")).toMatch(
       /test\/shop 80 .* 1 found .* other\/shop not enough covered yet/,
     );
@@ -96,6 +96,12 @@ describeInBrowser("resilience", () => {
     await count(page.locator(":popover-open")).toBe(0);
     await expectFlawless(page);
 
+    await button(page, "payments, pod-loss: weak").click();
+    await text(page.locator(":popover-open")).toMatch(
+      /The check reachable failed \d+ of .* A retest did not count: it was another fault/,
+    );
+    await page.keyboard.press("Escape");
+
     await text(panel(page, "Weaknesses")).toMatch(
       /losing one pod of payments .* degraded may be fixed .* Culprit payments .* second replica/,
     );
@@ -103,6 +109,10 @@ describeInBrowser("resilience", () => {
     await expect
       .poll(() => page.evaluate(() => navigator.clipboard.readText()))
       .toBe(arenas.find(({ weak }) => weak > 0).weaknesses[0].retest);
+    await link(page, "Test it again").click();
+    await page.getByRole("button", { name: "Preview" }).click();
+    await text(panel(page, "Preview")).toContain("shop/payments-");
+    await page.goBack();
     await link(panel(page, "Weaknesses"), fleet.weak.fault_uid).click();
     await text(page.locator("h1")).toBe("PodKill on payments");
   });
@@ -188,6 +198,9 @@ describeInBrowser("resilience", () => {
     expect(requests).toEqual([address]);
 
     // The accessibility check is itself a script.
-    await expectFlawless(await open(address));
+    const scripted = await open(address, { viewport: { width: 360, height: 800 } });
+    const { x, width } = await scripted.locator(".heat-map td.sum").last().boundingBox();
+    expect(x + width).toBeLessThanOrEqual(360);
+    await expectFlawless(scripted);
   });
 });

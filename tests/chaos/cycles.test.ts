@@ -403,7 +403,14 @@ describe("settings", () => {
       max_faults_per_cycle: 1,
     });
     const reset = await plane.call("reset");
-    expect(reset).toEqual({ settings: reset.defaults, defaults: reset.defaults, sources: {} });
+    expect(reset).toEqual({
+      settings: reset.defaults,
+      defaults: reset.defaults,
+      sources: {},
+      cycles: [],
+      cycles_if_reset: [],
+      occurrences: { windows: [], blackouts: [] },
+    });
   });
 });
 

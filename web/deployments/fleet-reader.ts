@@ -31,6 +31,10 @@ export function fleetReader(
   let checking: string[] = [];
   let checkingSince = 0;
   const stale = new Set<string>();
+  /** When each cluster's windows or blackouts next change what its cycles do, by the browser's clock. */
+  const changesAt = new Map<string, number>();
+  const untilChangeMs = (): number =>
+    Math.max(Math.min(...changesAt.values()) - now(), CHECKING_EVERY_MS.least);
   function invalidate(cluster: string = EVERY_CLUSTER): void {
     if (cluster === EVERY_CLUSTER) fullReadAt = -Infinity;
     else stale.add(cluster);
@@ -43,9 +47,10 @@ export function fleetReader(
     },
     nextInMs: () =>
       checking.length === 0 || watched === undefined
-        ? FULL_READ_EVERY_MS
+        ? Math.min(FULL_READ_EVERY_MS, untilChangeMs())
         : Math.min(Math.max((now() - checkingSince) / 4, CHECKING_EVERY_MS.least), CHECKING_EVERY_MS.most),
     async read() {
+      for (const [name, at] of changesAt) if (at <= now()) stale.add(name);
       const names = [...new Set([...stale, ...checking])].slice(0, PARTIAL_READ_MAX);
       const isFullRead =
         now() - fullReadAt >= FULL_READ_EVERY_MS || names.length === 0 || stale.size > PARTIAL_READ_MAX;
@@ -53,6 +58,9 @@ export function fleetReader(
       if (isFullRead) fullReadAt = now();
       try {
         const fresh = await ask({ only: isFullRead ? undefined : names.join(","), check: watched });
+        if (isFullRead) changesAt.clear();
+        for (const { name, changes_at: at } of fresh.clusters)
+          changesAt.set(name, at ? now() + Date.parse(at) - Date.parse(fresh.now) : Infinity);
         if (checking.length === 0) checkingSince = now();
         const unasked = isFullRead ? [] : checking.filter((name) => !names.includes(name));
         checking = [...unasked, ...fresh.clusters.flatMap(({ name, reach }) => (reach.checking ? name : []))];

@@ -21,12 +21,22 @@ const changesLease = ({ event }: AuditEvent): boolean => /^(lease|driver)\./.tes
 const changesScore = ({ event }: AuditEvent): boolean =>
   /^(fault\.verdict|checks\.configured|assessment\.(answered|ended))$/.test(event);
 
+/** What starts or ends a cycle, or keeps one from starting. */
+const changesCycles = (event: AuditEvent): boolean =>
+  isSettingsEvent(event) ||
+  /^(cycle\.(started|completed|skipped)|baseline\.established|assessment\.(requested|ended)|drill\.(started|graded|ended)|incident\.(detected|settled|declined|denied|expired|withdrawn))$/.test(
+    event.event,
+  );
+
 export const changesFleet = (event: AuditEvent): boolean =>
-  isSettingsEvent(event) || severityOf(event) !== undefined;
+  changesCycles(event) || severityOf(event) !== undefined;
 
 const INVALIDATED_BY: Partial<Record<RouteName, (event: AuditEvent, input: Key[1]) => boolean>> = {
   fleet: changesFleet,
-  autonomy: isSettingsEvent,
+  autonomy: changesCycles,
+  baseline: ({ event }) => event.startsWith("baseline."),
+  checks: ({ event }) => event === "checks.configured",
+  preview: (event) => isSettingsEvent(event) || changesLease(event) || changesScore(event),
   active: (event) => changesLease(event) || isSettingsEvent(event),
   faults: ({ fault_uid }) => fault_uid !== undefined,
   fault: ({ fault_uid }, { uid }) => fault_uid === uid,

@@ -41,6 +41,7 @@ const OUTCOMES: Partial<Record<RouteName, Outcome>> = {
   ],
   pause: ["The change to cycles"],
   reset: ["The revert", inCluster("autonomous.configured", "reset")],
+  establishBaseline: ["Making the baseline", inCluster("baseline.requested")],
   arm: ["Arming", inCluster("remediation.armed")],
   disarm: ["Disarming", inCluster("remediation.disarmed")],
   approve: ["The approval", ofIncident("incident.approved", "incident.forced")],

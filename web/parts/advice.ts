@@ -1,8 +1,13 @@
 // Messages advise commands. Where the console can do the same, it says its own way.
-import { configPath } from "../paths.ts";
+import { createContext } from "react";
+import type { Arena } from "../../shared/core/names.ts";
+import { APPLY_DOMAIN_PATH, assessPath, checksPath, clusterCheckPath, configPath } from "../paths.ts";
 
 /** With no path, the way is on the page already. */
-export type Way = { words: string; path?: string };
+export type Way = { words: string; path?: string; inArena?: (cluster: string, namespace: string) => string };
+
+/** The arena that a page is about, for advice that does not name its own. */
+export const ArenaInView = createContext<Arena | undefined>(undefined);
 
 const WAYS: [advice: RegExp, way: (...found: string[]) => Way][] = [
   [/lift the halt with `simian resume[^`]*`/, () => ({ words: "an admin can lift the halt" })],
@@ -20,7 +25,26 @@ const WAYS: [advice: RegExp, way: (...found: string[]) => Way][] = [
   [/see `simian incidents[^`]*`/, () => ({ words: "see the incidents", path: "/incidents" })],
   [/with `simian topology`/, () => ({ words: "on the arena's page" })],
   [/with `simian chaos --preview`/, () => ({ words: "in a preview of a fault" })],
-  [/`simian assess`/, () => ({ words: "an assessment" })],
+  [/`simian assess`/, () => ({ words: "an assessment", inArena: assessPath })],
+  [
+    /run `simian baseline establish --namespace (\S+) --cluster ([^`\s]+)`/,
+    (namespace, cluster) => ({ words: "make one", path: checksPath(cluster, namespace) }),
+  ],
+  [/run `simian domain apply`/, () => ({ words: "apply one", path: APPLY_DOMAIN_PATH })],
+  [/run `simian checks apply`/, () => ({ words: "add them under Checks and baseline", inArena: checksPath })],
+  [/run `simian baseline establish`/, () => ({ words: "make a new baseline", inArena: checksPath })],
+  [/establish the baseline again/, () => ({ words: "make a new baseline", inArena: checksPath })],
+  [
+    /with `simian checks apply(?: --namespace (\S+) FILE)?`/,
+    (named) => ({
+      words: "under Checks and baseline",
+      inArena: (cluster, namespace) => checksPath(cluster, named ?? namespace),
+    }),
+  ],
+  [
+    /run `simian cluster check --cluster ([^`\s]+)`/,
+    (cluster) => ({ words: "check the cluster", path: clusterCheckPath(cluster) }),
+  ],
 ];
 
 /** The text in order, with each piece of advice replaced by its way. */

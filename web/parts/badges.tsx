@@ -1,10 +1,12 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { Tone } from "../../shared/report/parts.ts";
 import type { FaultRow, Verdict } from "../../shared/views/fault-row.ts";
 import { CONNECTION_NAMES } from "../deployments/connection.ts";
 import type { ClusterRow } from "../deployments/fleet-reader.ts";
 import { useDeployment } from "../deployments/hooks.ts";
 import type { Mode } from "../modes.ts";
+import { configPath } from "../paths.ts";
 import { useAtom } from "../state/atom.ts";
 import { Ago, fullTime, useTime } from "./time.tsx";
 
@@ -61,15 +63,22 @@ export function ReachBadge({ reach: { at, error, checking } }: Pick<ClusterRow, 
   );
 }
 
-const MODE_TONES: Record<Mode, Tone> = {
-  autonomous: "info",
-  paused: "plain",
-  manual: "plain",
-  halted: "bad",
-};
-export const ModeBadge = ({ mode }: { mode: Mode }): ReactNode => (
-  <Badge tone={MODE_TONES[mode]}>{mode}</Badge>
-);
+/** One that gives a reason leads to where that is explained, and can be mended. */
+export function ModeBadge({ mode, cluster }: { mode: Mode; cluster?: string }): ReactNode {
+  const tone = /blocked|skipped/.test(mode)
+    ? "warn"
+    : mode === "halted"
+      ? "bad"
+      : mode === "autonomous"
+        ? "info"
+        : "plain";
+  if (cluster === undefined || !mode.includes(" ")) return <Badge tone={tone}>{mode}</Badge>;
+  return (
+    <Link className={`badge ${tone}`} href={configPath(cluster)}>
+      {mode}
+    </Link>
+  );
+}
 
 const VERDICT_TONES: Record<Verdict, Tone> = {
   survived: "good",

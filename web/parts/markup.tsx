@@ -45,6 +45,11 @@ const SLOTS: Record<SlotName, (value: string, children: ReactNode) => ReactNode>
   drill: (id, children) => <Link href={drillPath(id)}>{children}</Link>,
   fault: (uid, children) => <Link href={faultPath(uid)}>{children}</Link>,
   incident: (uid, children) => <Link href={incidentPath(uid)}>{children}</Link>,
+  button: (path, children) => (
+    <Link className="button" href={path}>
+      {children}
+    </Link>
+  ),
   message: (text) => <Sentence text={text} />,
   time: (at) => <ClockTime at={at} />,
   copy: (command) => <button onClick={() => void copy(command)}>Copy</button>,

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import { roleOf, useMe } from "../deployments/hooks.ts";
 
 type Role = "writer" | "admin";
@@ -22,3 +23,7 @@ export function Needs({ role, to, children }: { role: Role; to: string; children
     </span>
   );
 }
+
+/** To a page that only admins can use. */
+export const AdminLink = (link: { href: string; children: ReactNode }): ReactNode =>
+  !useWhyNot("admin") && <Link className="button" {...link} />;

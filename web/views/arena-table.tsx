@@ -30,7 +30,7 @@ export function ArenaTable({ fleet, cluster, children }: ClusterProps & { childr
   }
   const columns: Column<string>[] = [
     ["Arena", (namespace) => <Link href={arenaPath(name, namespace)}>{namespace}</Link>],
-    ["Mode", (namespace) => <ModeBadge mode={modeOf(fleet, cluster, namespace)} />],
+    ["Mode", (namespace) => <ModeBadge mode={modeOf(fleet, cluster, namespace)} cluster={name} />],
     ["Excluded workloads", exclusionsOf, "prose"],
   ];
   if (isAdmin && cycling.length > 0)

@@ -3,7 +3,7 @@ import { Link } from "wouter";
 import { modeOf } from "../modes.ts";
 import { LabelList, ModeBadge, ReachBadge } from "../parts/badges.tsx";
 import { Page } from "../parts/page.tsx";
-import { configPath } from "../paths.ts";
+import { clusterCheckPath, configPath } from "../paths.ts";
 import { ArenaTable } from "./arena-table.tsx";
 import { type ClusterProps, crumbsTo } from "./in-cluster.tsx";
 import { OpenIncidents } from "./incidents/open.tsx";
@@ -20,7 +20,7 @@ export function ClusterView({ fleet, cluster }: ClusterProps): ReactNode {
       status={
         <>
           <ReachBadge reach={reach} />
-          <ModeBadge mode={modeOf(fleet, cluster)} />
+          <ModeBadge mode={modeOf(fleet, cluster)} cluster={name} />
           <LabelList labels={labels} />
         </>
       }
@@ -33,8 +33,8 @@ export function ClusterView({ fleet, cluster }: ClusterProps): ReactNode {
       {reach.error && (
         <div className="banner bad">
           <p>
-            <strong>Simian cannot reach this cluster:</strong> {reach.error}. For more, run{" "}
-            <code>simian cluster check --cluster {name}</code>.
+            <strong>Simian cannot reach this cluster:</strong> {reach.error}.{" "}
+            <Link href={clusterCheckPath(name)}>Check the cluster</Link> for more.
           </p>
         </div>
       )}

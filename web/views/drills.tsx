@@ -15,6 +15,8 @@ import { Options } from "../parts/field.tsx";
 import { useMore } from "../parts/more.tsx";
 import { Page } from "../parts/page.tsx";
 import { Loaded, Panel, ReadPanel, Stale } from "../parts/panel.tsx";
+import { AdminLink } from "../parts/role.tsx";
+import { START_DRILL_PATH } from "../paths.ts";
 import { useParam } from "../parts/search.tsx";
 import { useClusterInView } from "../shell/halt.tsx";
 
@@ -51,7 +53,15 @@ function Panels({ cluster }: { cluster: string }): ReactNode {
   const trust = useRead("trust", { cluster }, () => MINUTE_MS);
   return (
     <>
-      <ReadPanel title="Open drills" query={drills}>
+      <ReadPanel
+        title="Open drills"
+        query={drills}
+        actions={
+          <AdminLink href={`${START_DRILL_PATH}?${new URLSearchParams({ cluster })}`}>
+            Start a drill
+          </AdminLink>
+        }
+      >
         {(known) => <OpenDrills drills={known.drills} />}
       </ReadPanel>
       <ReadPanel title="Trust" query={trust}>

@@ -53,7 +53,7 @@ const COLUMNS: Column<Row>[] = [
     ({ faults }) =>
       faults ? <Badge tone="warn">{faults} running</Badge> : <None>{faults === 0 ? "none" : "?"}</None>,
   ],
-  ["Mode", ({ mode }) => <ModeBadge mode={mode} />],
+  ["Mode", ({ mode, name }) => <ModeBadge mode={mode} cluster={name} />],
   ["Arenas", (row) => <Arenas {...row} />],
   ["Latest trouble", (row) => <LatestTrouble cluster={row} />, "prose"],
 ];

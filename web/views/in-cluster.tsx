@@ -3,6 +3,7 @@ import { Link } from "wouter";
 import { suggest } from "../../shared/core/text.ts";
 import type { ClusterRow, Fleet } from "../deployments/fleet-reader.ts";
 import { useFleet, useReach } from "../deployments/hooks.ts";
+import { ArenaInView } from "../parts/advice.ts";
 import { type Crumb, Page } from "../parts/page.tsx";
 import { Empty, Loaded } from "../parts/panel.tsx";
 import { arenaPath, clusterPath } from "../paths.ts";
@@ -40,7 +41,9 @@ export function ClusterRoute({ name, namespace = "", view: View }: Props): React
                   {name} had no arena “{namespace}” when it was last asked: {suggest(namespace, arenas)}
                 </p>
               )}
-              <View key={`${name}/${namespace}`} {...{ fleet, cluster, namespace }} />
+              <ArenaInView value={{ cluster: name, namespace }}>
+                <View key={`${name}/${namespace}`} {...{ fleet, cluster, namespace }} />
+              </ArenaInView>
             </>
           );
         }

@@ -5,16 +5,29 @@ import { useDeployment, useRead } from "../deployments/hooks.ts";
 import { Deferred } from "../parts/boundary.tsx";
 import { Page } from "../parts/page.tsx";
 import { Empty, Loaded } from "../parts/panel.tsx";
+import { APPLY_DOMAIN_PATH, START_DRILL_PATH } from "../paths.ts";
 import { useAtom } from "../state/atom.ts";
 import { ArenaView } from "./arena/index.tsx";
 import { ClusterView } from "./cluster.tsx";
-import { ConfigurationView } from "./configuration/index.tsx";
 import { FaultView } from "./fault/index.tsx";
 import { Feed } from "./feed.tsx";
 import { FleetView } from "./fleet.tsx";
 import { GateRunView } from "./gates.tsx";
 import { ClusterRoute } from "./in-cluster.tsx";
 
+const ConfigurationView = lazy(async () => ({
+  default: (await import("./configuration/index.tsx")).ConfigurationView,
+}));
+const ClusterCheckView = lazy(async () => ({
+  default: (await import("./configuration/cluster-check.tsx")).ClusterCheckView,
+}));
+const ChecksView = lazy(async () => ({ default: (await import("./checks/index.tsx")).ChecksView }));
+const ApplyDomainView = lazy(async () => ({
+  default: (await import("./from-file/domain.tsx")).ApplyDomainView,
+}));
+const StartDrillView = lazy(async () => ({
+  default: (await import("./from-file/drill.tsx")).StartDrillView,
+}));
 const InjectView = lazy(async () => ({ default: (await import("./inject/index.tsx")).InjectView }));
 const AssessView = lazy(async () => ({ default: (await import("./assessment/start.tsx")).AssessView }));
 const AssessmentView = lazy(async () => ({
@@ -74,7 +87,25 @@ const Routes = (): ReactNode => (
     <Route path="/gates/:id">{({ id }) => <GateRunView key={id} id={id} />}</Route>
     <Route path="/clusters/:name">{({ name }) => <ClusterRoute name={name} view={ClusterView} />}</Route>
     <Route path="/clusters/:name/configuration">
-      {({ name }) => <ClusterRoute name={name} view={ConfigurationView} />}
+      {({ name }) => (
+        <Deferred what="the settings">
+          <ClusterRoute name={name} view={ConfigurationView} />
+        </Deferred>
+      )}
+    </Route>
+    <Route path="/clusters/:name/check">
+      {({ name }) => (
+        <Deferred what="the cluster">
+          <ClusterRoute name={name} view={ClusterCheckView} />
+        </Deferred>
+      )}
+    </Route>
+    <Route path="/clusters/:name/arenas/:namespace/checks">
+      {(named) => (
+        <Deferred what="the checks">
+          <ClusterRoute {...named} view={ChecksView} />
+        </Deferred>
+      )}
     </Route>
     <Route path="/clusters/:name/arenas/:namespace">
       {(named) => <ClusterRoute {...named} view={ArenaView} />}
@@ -92,6 +123,16 @@ const Routes = (): ReactNode => (
           <ClusterRoute {...named} view={AssessView} />
         </Deferred>
       )}
+    </Route>
+    <Route path={APPLY_DOMAIN_PATH}>
+      <Deferred what="the form">
+        <ApplyDomainView />
+      </Deferred>
+    </Route>
+    <Route path={START_DRILL_PATH}>
+      <Deferred what="the form">
+        <StartDrillView />
+      </Deferred>
     </Route>
     <Route path="/assessments/:id">
       {({ id }) => (

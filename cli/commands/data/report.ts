@@ -6,7 +6,7 @@ import * as flag from "../../flags.ts";
 import { writePrivateFile } from "../../../infra/files/json.ts";
 import { print, tell } from "../../output.ts";
 import { readStyles, reportPath } from "../../../infra/files/report-file.ts";
-import { gather } from "../../../shared/report/gather.ts";
+import { gather, REPORT_DAYS } from "../../../shared/report/gather.ts";
 
 type Flags = ClientFlags & { namespace?: string; out: string; days: number };
 
@@ -38,7 +38,7 @@ export function define(command: Command): void {
       "--days <count>",
       "the period of its changes, incidents and gate runs",
       flag.wholeNumber(1, 90),
-      30,
+      REPORT_DAYS,
     )
     .option("--cluster <name>", "the fleet by default", flag.name)
     .option("--namespace <name>", "one arena; every arena by default", flag.name);

@@ -29,7 +29,7 @@ const headline = (
     : `${what}: score ${score}, coverage ${coverage}% (of ${cells} cells, ${passed} passed and ${weak} weak)`;
 
 const weaknessLines = ({ cluster, namespace, weaknesses }: ArenaSummary): string[] =>
-  weaknesses.flatMap(({ summary, evidence, changed, advice, retest, finding }) => [
+  weaknesses.flatMap(({ summary, evidence, changed, advice, retest, finding, uncounted }) => [
     "",
     `${summary} (${cluster}/${namespace})`,
     ...(finding ? [`  Culprit:   ${describeCulprit(finding)}`] : []),
@@ -38,6 +38,7 @@ const weaknessLines = ({ cluster, namespace, weaknesses }: ArenaSummary): string
     `  Advice:    ${advice}`,
     ...(finding?.fix.patch ? [`  Patch:     ${inertJson(JSON.stringify(finding.fix.patch))}`] : []),
     ...(finding?.fix.resources ?? []).map((each) => `  Add:       ${inertJson(JSON.stringify(each))}`),
+    ...(uncounted ? [`  Tried:     ${uncounted.fault_uid} did not count: ${uncounted.why}`] : []),
     `  Retest:    ${retest}`,
   ]);
 

@@ -5,18 +5,20 @@ import type { Reader } from "../../runtime/collection.ts";
 import type { ClusterConfig, Settings } from "../../config/config.ts";
 import { timestamp } from "../../core/duration.ts";
 import { Arena } from "../../core/names.ts";
+import { oneLine } from "../../core/text.ts";
 import { type Next, recordKind } from "../../runtime/record.ts";
 import type { Transaction } from "../../runtime/transaction.ts";
 import { haltOn } from "../../fleet/halt.ts";
+import type { Baseline } from "../../fleet/schemas.ts";
 import { isAutonomous, isPaused, readSettings } from "../../fleet/settings.ts";
 import type { CycleSkip } from "../../views/cycle-row.ts";
-import { CycleCaps, Plan } from "../schemas.ts";
+import { CycleCaps, Plan, SkippedCycle } from "../schemas.ts";
 import { leaveQueue } from "./queue.ts";
 
 const Idle = Arena.extend({
   phase: z.literal("idle"),
   /** Absent when the mode has just been turned on. */
-  last: z.object({ startedAt: z.number(), endedAt: z.number() }).optional(),
+  last: z.object({ startedAt: z.number(), endedAt: z.number(), skipped: SkippedCycle.optional() }).optional(),
 });
 export type Idle = z.infer<typeof Idle>;
 
@@ -68,9 +70,14 @@ export const subjectOf = (run: CycleRun | Applying): Subject => ({
   mode: "autonomous",
 });
 
+/** The last cycle found the arena unfit, and a baseline has been established since it began. */
+export const isMendedBy = (baseline: Baseline | undefined, { last }: Idle): boolean =>
+  last?.skipped?.reason === "health-gate" && Date.parse(baseline?.established_at ?? "") > last.startedAt;
+
 /** A cycle that overran its interval is followed by a full interval's pause. */
-export function nextCycleAt({ last }: Idle, { interval }: Settings): number {
-  if (!last) return 0;
+export function nextCycleAt(idle: Idle, { interval }: Settings, baseline?: Baseline): number {
+  const { last } = idle;
+  if (!last || isMendedBy(baseline, idle)) return 0;
   return last.endedAt > last.startedAt + interval ? last.endedAt + interval : last.startedAt + interval;
 }
 
@@ -92,9 +99,10 @@ export async function endCycle(
   tx: Transaction,
   { cluster, namespace, startedAt }: CycleRun,
   config: ClusterConfig,
+  skipped?: SkippedCycle,
 ): Promise<Next<Cycle>> {
   await leaveQueue(tx, { cluster, namespace });
-  const state: Idle = { phase: "idle", cluster, namespace, last: { startedAt, endedAt: tx.now } };
+  const state: Idle = { phase: "idle", cluster, namespace, last: { startedAt, endedAt: tx.now, skipped } };
   const settings = await readSettings(tx, config);
   return isAutonomous(settings, namespace)
     ? { state, dueAt: nextCycleAt(state, settings) }
@@ -108,5 +116,5 @@ export function skipCycle(
   { reason, ...payload }: { reason: CycleSkip; error: string; applied_uids?: string[] },
 ): Promise<Next<Cycle>> {
   tx.emit("cycle.skipped", subjectOf(run), { reason, payload: { namespace: run.namespace, ...payload } });
-  return endCycle(tx, run, config);
+  return endCycle(tx, run, config, { reason, detail: oneLine(payload.error), at: timestamp(tx.now) });
 }

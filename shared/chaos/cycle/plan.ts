@@ -23,9 +23,11 @@ import { widenQueueEntry } from "./queue.ts";
 /** Each attempt may have been paid for, so a planner that keeps dying is not tried for ever. */
 const ATTEMPTS_MAX = 2;
 
+export const noBaseline = (cluster: string, namespace: string): string =>
+  `${namespace} has no baseline; run \`simian baseline establish --namespace ${namespace} --cluster ${cluster}\``;
+
 function healthProblem({ namespace, config, baseline, history, snapshot }: Brief): string | undefined {
-  if (!baseline)
-    return `${namespace} has no baseline; run \`simian baseline establish --namespace ${namespace} --cluster ${config.name}\``;
+  if (!baseline) return noBaseline(config.name, namespace);
   const active = history.faults.find(({ closed }) => !closed);
   if (active) return `fault ${active.uid} is active in ${namespace}`;
   return listed(departuresFrom(baseline, snapshot)) || undefined;

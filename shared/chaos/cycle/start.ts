@@ -1,10 +1,12 @@
 // The first stages of a cycle: its time, window, pause, incidents and slot.
 import type { ClusterConfig } from "../../config/config.ts";
 import { HOUR_MS, MINUTE_MS } from "../../core/duration.ts";
+import { arenaId } from "../../core/names.ts";
 import { newId } from "../../runtime/ids.ts";
 import type { StepPorts } from "../../runtime/ports.ts";
 import type { Next } from "../../runtime/record.ts";
 import type { Transaction } from "../../runtime/transaction.ts";
+import { BASELINES } from "../../fleet/baseline.ts";
 import { isAutonomous, readSettings } from "../../fleet/settings.ts";
 import { whyClosed } from "../../fleet/windows.ts";
 import { describeEngagement, engagementsIn } from "../../lease/engagements.ts";
@@ -43,7 +45,8 @@ export async function startCycle(
 
   const ledger = await readLedger(tx, cluster);
   const cooledAt = cooldownEnd(ledger, namespace, config.limits.min_cooldown);
-  const dueAt = Math.max(nextCycleAt(idle, settings), cooledAt);
+  const baseline = idle.last?.skipped && (await tx.get(BASELINES, arenaId(idle)));
+  const dueAt = Math.max(nextCycleAt(idle, settings, baseline), cooledAt);
   if (tx.now < dueAt) return idleUntil(idle, dueAt);
   // A change of settings nudges the cycle, so it need not poll before the window opens.
   const closed = whyClosed(settings, tx.now);

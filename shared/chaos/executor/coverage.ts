@@ -10,8 +10,9 @@ import { readHistory } from "../history.ts";
 import { arenasOf, type Manifest } from "../manifest.ts";
 import { checksOf } from "../measure/steady-state.ts";
 import { knownApp } from "../resilience/known.ts";
-import { type Lesson, withLesson } from "../resilience/learn.ts";
+import { type Learned, type Lesson, withLesson } from "../resilience/learn.ts";
 import { caveatOnVerdict, type FaultOutcome, withOutcome } from "../resilience/record.ts";
+import { withRetest } from "../resilience/retests.ts";
 import { updateCoverage, updateFindings } from "../resilience/stored.ts";
 import type { Overlap } from "./overlap.ts";
 import type { Closed, Recovering } from "./fault.ts";
@@ -54,6 +55,36 @@ function lessonOf(experiment: Experiment, fault: Recovering, closed: Closed, out
   return { fresh: [kept], attempts: [] };
 }
 
+function withFault(
+  before: Learned,
+  fault: Recovering,
+  closed: Closed,
+  outcome: FaultOutcome,
+  now: number,
+): Learned {
+  const { uid, manifest } = fault;
+  const { at, verdict } = outcome;
+  const [first = ""] = arenasOf(manifest);
+  const { map } = knownApp(before.coverage);
+  const experiment = experimentIn(fault, map);
+  if (experiment) {
+    const after = withLesson(before, lessonOf(experiment, fault, closed, outcome), now);
+    const isExplained = after.stored.findings.some(({ evidence }) =>
+      evidence.some(({ fault_uid }) => fault_uid === uid),
+    );
+    const coverage = withOutcome(after.coverage, first, { ...outcome, experiment: { isExplained } }, now);
+    return { ...after, coverage };
+  }
+  const hasPassed = verdict === "survived" && !outcome.overlapped && manifest.duration >= SHORTEST_DROP_MS;
+  const attempts = (hasPassed ? experimentsPassedBy(fault, map) : []).map((each) => ({
+    experiment: each,
+    uid,
+    at,
+  }));
+  const after = attempts.length > 0 ? withLesson(before, { fresh: [], attempts }, now) : before;
+  return { ...after, coverage: withOutcome(after.coverage, first, outcome, now) };
+}
+
 /** `closed` is the fault as it is about to be stored. */
 export async function noteOutcome(
   tx: Transaction,
@@ -66,7 +97,9 @@ export async function noteOutcome(
   const [first = ""] = arenasOf(manifest);
   const arena = { cluster, namespace: first };
   const own = (await readHistory(tx, arena)).faults.find((each) => each.uid === uid);
-  if (!own || !countsForScore(fault)) return;
+  const isDirected = fault.subject.mode === "directed" && fault.subject.scenario_id === undefined;
+  const counts = countsForScore(fault);
+  if (!own || !(counts || isDirected)) return;
 
   const { at } = own;
   const outcome: FaultOutcome = {
@@ -87,31 +120,12 @@ export async function noteOutcome(
     remedied,
   };
   await updateFindings(tx, arena, (before) => {
-    const { map } = knownApp(before.coverage);
-    const experiment = experimentIn(fault, map);
-    if (experiment) {
-      const after = withLesson(before, lessonOf(experiment, fault, closed, outcome), tx.now);
-      const isExplained = after.stored.findings.some(({ evidence }) =>
-        evidence.some(({ fault_uid }) => fault_uid === uid),
-      );
-      const coverage = withOutcome(
-        after.coverage,
-        first,
-        { ...outcome, experiment: { isExplained } },
-        tx.now,
-      );
-      return { ...after, coverage };
-    }
-    const hasPassed = verdict === "survived" && !outcome.overlapped && manifest.duration >= SHORTEST_DROP_MS;
-    const attempts = (hasPassed ? experimentsPassedBy(fault, map) : []).map((each) => ({
-      experiment: each,
-      uid,
-      at,
-    }));
-    const after = attempts.length > 0 ? withLesson(before, { fresh: [], attempts }, tx.now) : before;
-    return { ...after, coverage: withOutcome(after.coverage, first, outcome, tx.now) };
+    const after = counts ? withFault(before, fault, closed, outcome, tx.now) : before;
+    const experiment = experimentIn(fault, knownApp(before.coverage).map);
+    const ignored = counts ? undefined : "it brought checks of its own, and only the arena's count";
+    return { ...after, coverage: withRetest(after, { outcome, experiment, isDirected, ignored }) };
   });
-  for (const namespace of arenasOf(manifest).slice(1))
+  for (const namespace of counts ? arenasOf(manifest).slice(1) : [])
     await updateCoverage(tx, { cluster, namespace }, (coverage) =>
       withOutcome(coverage, namespace, outcome, tx.now),
     );

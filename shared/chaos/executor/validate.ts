@@ -63,7 +63,7 @@ export function validateManifest(
     const problem =
       duration > ceiling ? "is over the ceiling" : duration > 0 ? "is too short" : "is not positive";
     return refuse(
-      "duration-over-ceiling",
+      duration > ceiling ? "duration-over-ceiling" : "schema-invalid",
       `duration ${formatDuration(duration)} ${problem}; ask for between 1s and ${formatDuration(ceiling)}`,
       ["duration"],
     );

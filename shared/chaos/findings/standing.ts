@@ -1,6 +1,7 @@
 // The findings that stand in an arena, and how new trials open and close them.
 import { z } from "zod";
-import { SECOND_MS } from "../../core/duration.ts";
+import { formatDuration, SECOND_MS } from "../../core/duration.ts";
+import { listed } from "../../core/text.ts";
 import { byteLength } from "../../ports/store.ts";
 import { Verdict } from "../../views/fault-row.ts";
 import { type AppMap, peersOf, workloadNamed } from "./app-map.ts";
@@ -115,7 +116,7 @@ export function retestMsOf(finding: StandingFinding): number {
 }
 
 /** A refusal tests a caller as well as the scale-down that stood in for it. */
-function isRetestOf(finding: Finding, experiment: Experiment): boolean {
+export function isRetestOf(finding: Finding, experiment: Experiment): boolean {
   const shown = experimentOf(finding);
   const refusal: Experiment = { action: "refuse", workload: finding.workload, dependency: shown.workload };
   return (
@@ -135,19 +136,32 @@ function leavesOpen({ kind, workload }: Finding, trial: Trial, evidence: Evidenc
   );
 }
 
-function couldHaveSeen(finding: StandingFinding, trial: KeptTrial): boolean {
-  if (trial.caveat !== undefined || !isRetestOf(finding, trial.experiment)) return false;
-  if (finding.shownBy === "checks" && trial.checks.length === 0) return false;
+/** Why a trial of the finding's own experiment could have missed it, if it could. */
+function whyBlind(finding: StandingFinding, trial: KeptTrial): string | undefined {
+  const { shownBy: needs, kind, failed } = finding;
+  if (trial.caveat !== undefined) return trial.caveat;
+  if (needs === "checks" && trial.checks.length === 0) return "no check sent requests";
   // An assessment holds a fault until it has answered.
   if (trial.watched)
-    return finding.shownBy !== "assessment" || takesPod(trial.experiment) || Boolean(trial.edges?.length);
-  if (finding.shownBy === "assessment" || trial.unrecovered || trial.durationMs < retestMsOf(finding))
-    return false;
-  if (finding.kind === "no-timeout" && wasImpatient(trial)) return false;
+    return needs !== "assessment" || takesPod(trial.experiment) || trial.edges?.length
+      ? undefined
+      : "no connection was watched";
+  if (needs === "assessment") return "only `simian assess` can see this weakness";
+  if (trial.unrecovered) return "the app did not recover";
+  if (trial.durationMs < retestMsOf(finding))
+    return `it was too short; run it for ${formatDuration(retestMsOf(finding))} or more`;
+  if (kind === "no-timeout" && wasImpatient(trial))
+    return "a check gave up too soon to tell a hang from a long timeout";
   const isAsked = ({ name, request }: AskedCheck): boolean =>
     trial.asked.some((each) => (request === undefined ? each.name === name : each.request === request));
-  return finding.shownBy === "pods" || finding.failed.every(isAsked);
+  const missing = needs === "pods" ? [] : failed.filter((check) => !isAsked(check));
+  return missing.length > 0
+    ? `the arena lacks a check that showed the weakness: ${listed(missing.map(({ name, request }) => request ?? name))}`
+    : undefined;
 }
+
+const couldHaveSeen = (finding: StandingFinding, trial: KeptTrial): boolean =>
+  isRetestOf(finding, trial.experiment) && whyBlind(finding, trial) === undefined;
 
 /**
  * Outside an assessment nobody restarts a caller to prove that it was stuck. But where only its own calls were cut, and
@@ -173,6 +187,20 @@ function neverCameBack({ experiment, uid, watched, unrecovered, impact }: Trial)
 
 const shows = (trial: Trial, finding: Finding, evidence: Evidence): boolean =>
   [...signsIn(trial, evidence), ...neverCameBack(trial)].some((sign) => isSameFinding(sign, finding));
+
+/** For a trial of the finding's own experiment that did not close it. Undefined if that showed it again. */
+export function whyStillOpen(
+  finding: StandingFinding,
+  trial: KeptTrial,
+  evidence: Evidence,
+): string | undefined {
+  if (shows(trial, finding, evidence)) return undefined;
+  const blind = whyBlind(finding, trial);
+  if (blind !== undefined) return blind;
+  return finding.kind === "drops-on-shutdown"
+    ? `it takes ${EVICTIONS_KEPT} clean evictions in a row, or one after a rollout`
+    : "it left the question open, which `simian assess` can settle";
+}
 
 function notReplaced(earlier: KeptTrial[], fresh: KeptTrial[], map: AppMap): KeptTrial[] {
   return earlier.filter((trial, position) => {

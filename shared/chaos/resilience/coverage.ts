@@ -101,6 +101,10 @@ const CellResult = z.object({
 });
 export type CellResult = z.infer<typeof CellResult>;
 
+/** A fault that did not close the weakness that `of` names. */
+const Retest = Attempt.extend({ of: z.string(), why: z.string() });
+export type Retest = z.infer<typeof Retest>;
+
 /** Sums, so that arenas add up to a fleet. */
 export const Totals = z.object({ cells: z.int(), passed: z.int(), weak: z.int() });
 export type Totals = z.infer<typeof Totals>;
@@ -115,10 +119,18 @@ export const Coverage = z.object({
   results: z.array(CellResult),
   tries: z.array(Try).default([]),
   charges: z.array(Charge).default([]),
+  retests: z.array(Retest).default([]),
   /** What the last assessment saw, and whether it could cut edges. */
   assessed: z.object({ map: AppMap, networkFaults: z.boolean() }).optional(),
   series: z.array(Point),
 });
 export type Coverage = z.infer<typeof Coverage>;
 
-export const NO_COVERAGE: Coverage = { members: [], results: [], tries: [], charges: [], series: [] };
+export const NO_COVERAGE: Coverage = {
+  members: [],
+  results: [],
+  tries: [],
+  charges: [],
+  retests: [],
+  series: [],
+};

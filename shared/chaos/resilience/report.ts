@@ -3,14 +3,13 @@ import { timestamp } from "../../core/duration.ts";
 import type { Arena } from "../../core/names.ts";
 import { mapPaced, type Pace } from "../../runtime/pace.ts";
 import type { StandingFinding } from "../findings/standing.ts";
-import { knownApp } from "./known.ts";
 import type { Coverage, Point } from "./coverage.ts";
 import { cellsOf, type SourcedCell, scoreOf, sumOf, totalsOf } from "./score.ts";
 import { mergedSeries, seriesOf } from "./series.ts";
 import type { ArenaResilience, ArenaSummary, FleetResilience, ScorePoint } from "./schemas.ts";
 import { weaknessesOf } from "./weakness.ts";
 
-export type Covered = Arena & { coverage: Coverage; findings: StandingFinding[] };
+export type Covered = Arena & { coverage: Coverage; findings: StandingFinding[]; surveyError?: string };
 type Scored = Covered & { placed: SourcedCell[]; series: Point[] };
 
 const scored = (arena: Covered, now: number): Scored => ({
@@ -24,12 +23,21 @@ function shown(point: Point): ScorePoint {
   return { at: timestamp(point.at), score, coverage, weak };
 }
 
-const summaryOf = ({ cluster, namespace, coverage, findings, placed, series }: Scored): ArenaSummary => ({
+const summaryOf = ({
+  cluster,
+  namespace,
+  coverage,
+  findings,
+  placed,
+  series,
+  surveyError,
+}: Scored): ArenaSummary => ({
   cluster,
   namespace,
   ...scoreOf(totalsOf(placed)),
   surveyed_at: coverage.surveyedAt === undefined ? undefined : timestamp(coverage.surveyedAt),
-  weaknesses: weaknessesOf({ cluster, namespace }, findings, placed, knownApp(coverage)),
+  survey_error: surveyError,
+  weaknesses: weaknessesOf({ cluster, namespace }, findings, placed, coverage),
   series: series.map(shown),
 });
 

@@ -79,6 +79,11 @@ export const Weakness = z.object({
   advice: z.string(),
   /** A command for a POSIX shell. */
   retest: z.string(),
+  /** The same, as the fault to submit or the checks to assess with. Neither is set if the spec was too long to keep. */
+  retest_manifest: z.record(z.string(), z.unknown()).optional(),
+  retest_checks: z.array(z.string()).optional(),
+  /** The latest fault since that did not close it. `why` may quote the app. */
+  uncounted: z.object({ fault_uid: z.string(), at: z.string(), why: z.string() }).optional(),
   /** Absent for a fault that failed, and is none of the experiments that findings come from. */
   finding: Finding.optional(),
 });
@@ -89,6 +94,8 @@ export const ArenaSummary = ResilienceScore.extend({
   namespace: z.string(),
   /** When its workloads were last read. Absent if they never were, and then it has no cells. */
   surveyed_at: z.string().optional(),
+  /** Set when the cluster could not be read, so that a rollout since `surveyed_at` would not show. */
+  survey_error: z.string().optional(),
   /** The worst first. */
   weaknesses: z.array(Weakness),
   /** Oldest first, from the first fault until now. */
@@ -98,13 +105,13 @@ export type ArenaSummary = z.infer<typeof ArenaSummary>;
 
 export const ArenaResilience = ArenaSummary.extend({
   workloads: z.array(WorkloadResilience),
-  /** Set when the cluster could not be read, so that a rollout since `surveyed_at` would not show. */
-  survey_error: z.string().optional(),
 });
 export type ArenaResilience = z.infer<typeof ArenaResilience>;
 
 export const FleetResilience = ResilienceScore.extend({
   series: z.array(ScorePoint),
   arenas: z.array(ArenaSummary),
+  /** Some arenas are being read, so the figures may soon change. */
+  surveying: z.boolean().optional(),
 });
 export type FleetResilience = z.infer<typeof FleetResilience>;

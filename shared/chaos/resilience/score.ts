@@ -108,7 +108,7 @@ function stateWithNothingToTry({ finite, replicas }: Member, areCallsUnknown: bo
   if (finite) return stateOf("exempt", "its pods do not keep running");
   if (replicas === 0) return stateOf("exempt", "it has no pods");
   return areCallsUnknown
-    ? stateOf("untested", "what it calls is unknown, until `simian assess` has watched")
+    ? stateOf("untested", "what it calls is unknown, until an assessment has watched")
     : stateOf("exempt", "it is not known to call anything");
 }
 

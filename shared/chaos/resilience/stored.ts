@@ -5,10 +5,13 @@ import { type Arena, arenaId } from "../../core/names.ts";
 import type { Ports } from "../../runtime/ports.ts";
 import { byteLength } from "../../ports/store.ts";
 import { transact, type Transaction } from "../../runtime/transaction.ts";
+import { readLedger } from "../../lease/ledger.ts";
 import { ArenaFindings, NO_FINDINGS } from "../findings/standing.ts";
 import { HISTORIES, type History, readHistory } from "../history.ts";
-import { Coverage } from "./coverage.ts";
+import { isConfigLeased } from "./config.ts";
+import { Coverage, type Surveyed } from "./coverage.ts";
 import type { Learned } from "./learn.ts";
+import { withSurvey } from "./record.ts";
 
 /** It leaves room in a document for the rest of a history. */
 const PART_MAX_BYTES = 400_000;
@@ -85,6 +88,21 @@ export async function updateCoverage(
   tx.put(HISTORIES, arenaId(arena), { ...history, coverage: within, coverageParts });
   return coverage;
 }
+
+const orSame = (before: Coverage, after: Coverage): Coverage =>
+  after.surveyedAt === before.surveyedAt && JSON.stringify(after) === JSON.stringify(before) ? before : after;
+
+/** It is stored, so that the fleet's report and the series show a rollout too. */
+export const storeSurvey = (ports: Ports, arena: Arena, workloads: Surveyed[], at: number): Promise<void> =>
+  transact(ports, async (tx) => {
+    const configLeased = isConfigLeased(await readLedger(tx, arena.cluster), arena.namespace, at);
+    await updateCoverage(tx, arena, (before) =>
+      // An older survey would be taken for a rollout back to what it saw.
+      at < (before.surveyedAt ?? at)
+        ? before
+        : orSame(before, withSurvey(before, workloads, at, configLeased)),
+    );
+  });
 
 const FINDINGS: Collection<ArenaFindings> = { name: "findings", format: 1, schema: ArenaFindings };
 

@@ -3,12 +3,14 @@ import { formatDuration, SECOND_MS, timestamp } from "../../core/duration.ts";
 import type { Arena } from "../../core/names.ts";
 import { inertJson, shellWord } from "../../core/quoting.ts";
 import { workloadName } from "../../kube/workloads.ts";
+import { engineFor } from "../catalog.ts";
 import { manifestOf } from "../findings/choose.ts";
 import { Finding } from "../findings/schemas.ts";
 import { experimentOf, retestMsOf, type StandingFinding } from "../findings/standing.ts";
-import type { Member, WeaknessFinding } from "./coverage.ts";
-import { changesUnder, type KnownApp, stillApplies } from "./known.ts";
+import type { Coverage, Member, WeaknessFinding } from "./coverage.ts";
+import { changesUnder, type KnownApp, knownApp, stillApplies } from "./known.ts";
 import { failureOf } from "./learn.ts";
+import { keyOfFinding, keyOfResult } from "./retests.ts";
 import { changedSince, type SourcedCell } from "./score.ts";
 import type { Failure, Weakness } from "./schemas.ts";
 
@@ -17,10 +19,11 @@ const RETEST_LEAST_MS = 15 * SECOND_MS;
 const flagsOf = (flags: [string, string | undefined][]): string =>
   flags.flatMap(([flag, value]) => (value === undefined ? [] : `--${flag} ${shellWord(value)}`)).join(" ");
 
-type Retest = Pick<WeaknessFinding, "kind" | "spec" | "place" | "durationMs"> & { workload: string };
+type Repeat = Pick<WeaknessFinding, "kind" | "spec" | "place" | "durationMs"> & { workload: string };
+type Retest = Pick<Weakness, "retest" | "retest_manifest" | "retest_checks">;
 
-function chaosCommand({ cluster, namespace }: Arena, retest: Retest): string {
-  const { kind, workload, spec, place, durationMs } = retest;
+function byFault({ cluster, namespace }: Arena, { kind, workload, spec, place, durationMs }: Repeat): Retest {
+  const duration = formatDuration(durationMs);
   const flags = flagsOf([
     ["cluster", cluster],
     ["namespace", namespace],
@@ -29,21 +32,25 @@ function chaosCommand({ cluster, namespace }: Arena, retest: Retest): string {
     ["node", place?.node],
     ["zone", place?.zone],
     spec ? ["spec", inertJson(JSON.stringify(spec))] : ["spec-file", "spec.json"],
-    ["duration", formatDuration(durationMs)],
+    ["duration", duration],
   ]);
-  return `simian chaos ${flags} --wait`;
+  const [workloadKind, name] = place?.isWhole ? [] : workload.split("/");
+  const targets = [{ namespace, kind: workloadKind, name, node: place?.node, zone: place?.zone }];
+  return {
+    retest: `simian chaos ${flags} --wait`,
+    retest_manifest: spec && { ...engineFor(kind), resource_kind: kind, targets, spec, duration },
+  };
 }
 
 /** One fault, if that can close it. A fault is judged by the arena's checks, so what others showed needs an assessment. */
-function retestOf(arena: Arena, finding: StandingFinding, { map }: KnownApp): string {
+function retestOf(arena: Arena, finding: StandingFinding, { map }: KnownApp): Retest {
   const { cluster, namespace } = arena;
   const { shownBy, checkedBy, asked } = finding;
   if (shownBy === "assessment" || (shownBy === "checks" && checkedBy !== "arena")) {
-    const checks = (checkedBy === "given" ? asked : []).map(({ request }): [string, string | undefined] => [
-      "check",
-      request,
-    ]);
-    return `simian assess ${flagsOf([["cluster", cluster], ["namespace", namespace], ...checks])}`;
+    const requests = (checkedBy === "given" ? asked : []).flatMap(({ request }) => request ?? []);
+    const checks = requests.map((request): [string, string] => ["check", request]);
+    const flags = flagsOf([["cluster", cluster], ["namespace", namespace], ...checks]);
+    return { retest: `simian assess ${flags}`, retest_checks: requests };
   }
   const durationMs = Math.max(retestMsOf(finding), RETEST_LEAST_MS);
   const {
@@ -51,7 +58,7 @@ function retestOf(arena: Arena, finding: StandingFinding, { map }: KnownApp): st
     spec,
     targets,
   } = manifestOf(experimentOf(finding), { namespace, map, durationMs });
-  return chaosCommand(arena, { kind, spec, durationMs, workload: `${targets[0]?.kind}/${targets[0]?.name}` });
+  return byFault(arena, { kind, spec, durationMs, workload: `${targets[0]?.kind}/${targets[0]?.name}` });
 }
 
 function ofFinding(arena: Arena, finding: StandingFinding, app: KnownApp): Weakness {
@@ -71,7 +78,7 @@ function ofFinding(arena: Arena, finding: StandingFinding, app: KnownApp): Weakn
     },
     changed: changesUnder(experimentOf(finding), at, app),
     advice: fix.advice,
-    retest: retestOf(arena, finding, app),
+    ...retestOf(arena, finding, app),
     finding: Finding.parse(finding),
   };
 }
@@ -104,7 +111,7 @@ function ofVerdict(
     evidence: { fault_uid: uid, kind, at: timestamp(at), verdict, detail, impact },
     changed: changedSince(at, member, failure, app),
     advice: spec ? advice : `${advice} To test it again, first save the spec of ${uid} as spec.json.`,
-    retest: chaosCommand(arena, { ...failed, workload: workloadName(member) }),
+    ...byFault(arena, { ...failed, workload: workloadName(member) }),
   };
 }
 
@@ -113,16 +120,28 @@ export function weaknessesOf(
   arena: Arena,
   findings: StandingFinding[],
   placed: SourcedCell[],
-  app: KnownApp,
+  coverage: Coverage,
 ): Weakness[] {
+  const app = knownApp(coverage);
+  function traced(key: string, weakness: Weakness): Weakness {
+    const tried = coverage.retests.find(({ of }) => of === key);
+    return {
+      ...weakness,
+      uncounted: tried && { fault_uid: tried.uid, at: timestamp(tried.at), why: tried.why },
+    };
+  }
   const isStuck = ({ evidence }: Weakness): number => Number(evidence.verdict === "not-recovered");
   const others = placed
     .flatMap(({ member, result }) =>
-      result?.finding ? ofVerdict(arena, member, result.failure, result.finding, app) : [],
+      result?.finding
+        ? traced(keyOfResult(result), ofVerdict(arena, member, result.failure, result.finding, app))
+        : [],
     )
     .sort((a, b) => isStuck(b) - isStuck(a) || b.evidence.at.localeCompare(a.evidence.at));
   return [
-    ...findings.flatMap((each) => (stillApplies(each, app) ? ofFinding(arena, each, app) : [])),
+    ...findings.flatMap((each) =>
+      stillApplies(each, app) ? traced(keyOfFinding(each), ofFinding(arena, each, app)) : [],
+    ),
     ...others,
   ];
 }

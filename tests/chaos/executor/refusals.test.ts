@@ -40,9 +40,9 @@ describe("a refusal names its stage, reason, cause and cure on one line, is audi
     [
       "a negative duration",
       manifest("PodKill", "payments", { duration: "-5s" }),
-      /safety:duration-over-ceiling.*not positive/,
+      /schema:schema-invalid.*not positive/,
     ],
-    ["a zero duration", manifest("PodKill", "payments", { duration: "0s" }), /duration-over-ceiling/],
+    ["a zero duration", manifest("PodKill", "payments", { duration: "0s" }), /schema-invalid/],
     [
       "a long duration",
       manifest("PodKill", "payments", { duration: "16m" }),

@@ -8,9 +8,11 @@ function reading() {
       const read = world.asked.push(only);
       if (world.fails) throw new Error("down");
       return {
+        now: new Date(world.now).toISOString(),
         clusters: (only?.split(",") ?? world.names).map((name) => ({
           name,
           read,
+          changes_at: name === "b" ? world.changesAt : undefined,
           reach: { checking: world.isChecking },
         })),
       };
@@ -28,6 +30,17 @@ test("an event in one cluster reads that one, and keeps the rest", async () => {
     { name: "a", read: 1 },
     { name: "b", read: 2 },
   ]);
+});
+
+test("a cluster is read again as its window opens or its blackout begins", async () => {
+  const { world, reader } = reading();
+  world.changesAt = new Date(5000).toISOString();
+  await reader.read();
+  expect(reader.nextInMs()).toBe(5000);
+  [world.now, world.changesAt] = [5000, undefined];
+  await reader.read();
+  expect(world.asked).toEqual([undefined, "b"]);
+  expect(reader.nextInMs()).toBe(FULL_READ_EVERY_MS);
 });
 
 test("all are read after an event of the fleet's, a failure, or a long while", async () => {

@@ -3,8 +3,9 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Arena } from "../../../shared/core/names.ts";
 import { plural } from "../../../shared/core/text.ts";
+import { isAutonomous } from "../../../shared/fleet/settings.ts";
 import type { CycleRow, CycleSkip } from "../../../shared/views/cycle-row.ts";
-import { useRead } from "../../deployments/hooks.ts";
+import { useFleet, useRead } from "../../deployments/hooks.ts";
 import { Badge, type Tone } from "../../parts/badges.tsx";
 import { useMore } from "../../parts/more.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
@@ -105,7 +106,11 @@ const COLUMNS: Column<CycleRow>[] = [
 export function Cycles(arena: Arena): ReactNode {
   const [shown, more] = useMore(CYCLES_SHOWN);
   const query = useRead("cycles", { ...arena, limit: Math.max(shown, CYCLES_READ) });
-  const turnOn = <Link href={configPath(arena.cluster)}>Turn autonomous mode on</Link>;
+  const mode = useFleet().data?.clusters.find(({ name }) => name === arena.cluster)?.autonomous;
+  const isOn = mode && isAutonomous(mode, arena.namespace);
+  const next = (
+    <Link href={configPath(arena.cluster)}>{isOn ? "See when one will" : "Turn autonomous mode on"}</Link>
+  );
   return (
     <div className="columns">
       <ReadPanel title="Newest plan" query={query}>
@@ -114,13 +119,13 @@ export function Cycles(arena: Arena): ReactNode {
           if (planned) return <Plan {...planned} />;
           if (cycles.length > 0)
             return <Empty>No recent cycle has come as far as a plan. The history says why.</Empty>;
-          return <Empty>No plan yet. {turnOn}, and each cycle forms a hypothesis to test.</Empty>;
+          return <Empty>No plan yet. Each cycle forms a hypothesis to test.</Empty>;
         }}
       </ReadPanel>
       <ReadPanel title="Cycle history" query={query}>
         {(cycles) =>
           cycles.length === 0 ? (
-            <Empty>No cycle has run here. {turnOn} to start one.</Empty>
+            <Empty>No cycle has run here. {next}.</Empty>
           ) : (
             <>
               <Table

@@ -6,7 +6,7 @@ import { ModeBadge, ReachBadge } from "../../parts/badges.tsx";
 import { Deferred } from "../../parts/boundary.tsx";
 import { Page } from "../../parts/page.tsx";
 import { Needs, useWhyNot } from "../../parts/role.tsx";
-import { assessPath, configPath, injectPath, resiliencePath } from "../../paths.ts";
+import { assessPath, checksPath, configPath, injectPath, resiliencePath } from "../../paths.ts";
 import { PauseButton } from "../controls.tsx";
 import { Feed } from "../feed.tsx";
 import { GateRuns } from "../gates.tsx";
@@ -28,7 +28,7 @@ export function ArenaView({ fleet, cluster, namespace }: ArenaProps): ReactNode 
       crumbs={crumbsTo(name)}
       status={
         <>
-          <ModeBadge mode={modeOf(fleet, cluster, namespace)} />
+          <ModeBadge mode={modeOf(fleet, cluster, namespace)} cluster={name} />
           {reach.error && <ReachBadge reach={reach} />}
         </>
       }
@@ -36,6 +36,9 @@ export function ArenaView({ fleet, cluster, namespace }: ArenaProps): ReactNode 
         <>
           <Link className="button" href={resiliencePath(name, namespace)}>
             Score
+          </Link>
+          <Link className="button" href={checksPath(name, namespace)}>
+            Checks and baseline
           </Link>
           <Link className="button" href={configPath(name)}>
             Configuration

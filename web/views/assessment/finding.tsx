@@ -2,9 +2,11 @@
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { describeExperiment, type Finding, type Fix } from "../../../shared/chaos/findings/schemas.ts";
+import { withFieldsMarked } from "../../../shared/report/field-names.ts";
 import { useRead } from "../../deployments/hooks.ts";
 import { Badge } from "../../parts/badges.tsx";
 import { Loaded } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { faultPath } from "../../paths.ts";
 import { Chart } from "../fault/chart.tsx";
 import { POLL_MS } from "./status.tsx";
@@ -42,7 +44,7 @@ export function FindingItem({
   const { advice, patch, resources = [], proof } = fix;
   const facts = [
     ["Impact", impact.summary],
-    ["Fix", advice],
+    ["Fix", withFieldsMarked(advice)],
     ...(proof
       ? [
           ["Without the patch", proof.before.summary],
@@ -63,7 +65,9 @@ export function FindingItem({
         {facts.map(([label, text]) => (
           <div key={label}>
             <dt>{label}</dt>
-            <dd>{text}</dd>
+            <dd>
+              <Sentence text={text ?? ""} />
+            </dd>
           </div>
         ))}
       </dl>

@@ -1,5 +1,5 @@
 import "../../styles/assessment.css";
-import type { ReactNode } from "react";
+import { lazy, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { AssessmentView as Assessment, ExperimentRun } from "../../../shared/assess/schemas.ts";
 import {
@@ -14,8 +14,11 @@ import {
 } from "../../../shared/views/assessment.ts";
 import { useRead } from "../../deployments/hooks.ts";
 import { None, type Tone } from "../../parts/badges.tsx";
+import { ArenaInView } from "../../parts/advice.ts";
+import { Deferred } from "../../parts/boundary.tsx";
 import { Facts, Page } from "../../parts/page.tsx";
 import { Empty, Loaded, Panel, Stale } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { ClockTime } from "../../parts/time.tsx";
 import { faultPath } from "../../paths.ts";
@@ -25,6 +28,8 @@ import { Edges } from "./edges.tsx";
 import { FindingItem } from "./finding.tsx";
 import { POLL_MS, StatusBadge, StopButton } from "./status.tsx";
 import { UntriedList } from "./untried.tsx";
+
+const Files = lazy(async () => ({ default: (await import("./files.tsx")).Files }));
 
 const TONES: Record<ExperimentRun["state"], Tone> = {
   waiting: "plain",
@@ -40,7 +45,7 @@ const COLUMNS: Column<ExperimentRun>[] = [
       run.fault_uid ? <Link href={faultPath(run.fault_uid)}>{describeRun(run)}</Link> : describeRun(run),
   ],
   ["State", ({ state }) => <span className={`dot ${TONES[state]}`}>{state}</span>],
-  ["Answer", ({ answer }) => answer ?? <None />, "prose"],
+  ["Answer", ({ answer }) => (answer ? <Sentence text={answer} /> : <None />), "prose"],
 ];
 
 function Summary(assessment: Assessment): ReactNode {
@@ -50,7 +55,11 @@ function Summary(assessment: Assessment): ReactNode {
   return (
     <Panel title="Summary">
       <p className="lead result">{describeResult(assessment)}</p>
-      {earlyEnd && <p className="lead bad-text">{earlyEnd}</p>}
+      {earlyEnd && (
+        <p className="lead bad-text">
+          <Sentence text={earlyEnd} />
+        </p>
+      )}
       {phase !== "ended" && (
         <p className="lead row" role="status">
           {planned > 0 && (
@@ -59,7 +68,7 @@ function Summary(assessment: Assessment): ReactNode {
               {done} of {planned}
             </>
           )}
-          <span className="muted">{activity}</span>
+          <span className="muted">{activity && <Sentence text={activity} />}</span>
         </p>
       )}
       <Facts
@@ -74,7 +83,9 @@ function Summary(assessment: Assessment): ReactNode {
       {notes.length > 0 && (
         <ul className="bullets" aria-label="Notes">
           {notes.map((note, at) => (
-            <li key={at}>{note}</li>
+            <li key={at}>
+              <Sentence text={note} />
+            </li>
           ))}
         </ul>
       )}
@@ -83,7 +94,8 @@ function Summary(assessment: Assessment): ReactNode {
 }
 
 function Findings(assessment: Assessment): ReactNode {
-  const { id, phase, findings } = assessment;
+  const { phase, findings } = assessment;
+  const [showsFiles, setShowsFiles] = useState(false);
   if (findings.length === 0) {
     if (phase !== "ended") return <Empty>None so far.</Empty>;
     return (
@@ -101,9 +113,10 @@ function Findings(assessment: Assessment): ReactNode {
           <FindingItem key={describeCulprit(finding)} {...finding} />
         ))}
       </ol>
-      <p className="note">
-        To get them as files, run <code>simian assess --show {id} --out findings</code>.
-      </p>
+      <details onToggle={({ currentTarget }) => setShowsFiles(currentTarget.open)}>
+        <summary>Download them as patches, gates and a page for each team</summary>
+        <Deferred what="the files">{showsFiles && <Files {...assessment} />}</Deferred>
+      </details>
     </>
   );
 }
@@ -126,7 +139,7 @@ export function AssessmentView({ id }: { id: string }): ReactNode {
     >
       <Loaded query={query} what="the assessment">
         {(assessment) => (
-          <>
+          <ArenaInView value={assessment}>
             <Summary {...assessment} />
             <Panel title="Dependencies">
               <Edges {...assessment} />
@@ -144,7 +157,7 @@ export function AssessmentView({ id }: { id: string }): ReactNode {
                 <UntriedList untried={assessment.untried} />
               </Panel>
             )}
-          </>
+          </ArenaInView>
         )}
       </Loaded>
     </Page>

@@ -1,7 +1,7 @@
 // The form that starts an assessment, and the plan that has to be confirmed.
 import "../../styles/assessment.css";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import { useLocation } from "wouter";
+import { Link, useLocation } from "wouter";
 import type { Sent } from "../../../shared/api/routes.ts";
 import { type AssessmentPlan, DEFAULT_BUDGET_MS } from "../../../shared/assess/schemas.ts";
 import { describeExperiment } from "../../../shared/chaos/findings/schemas.ts";
@@ -10,26 +10,47 @@ import { formatError } from "../../../shared/core/errors.ts";
 import type { Arena } from "../../../shared/core/names.ts";
 import { listed, plural } from "../../../shared/core/text.ts";
 import { describeChecks } from "../../../shared/views/assessment.ts";
-import { useAction } from "../../deployments/hooks.ts";
+import { useAction, useFleet, useRead } from "../../deployments/hooks.ts";
 import { FormError, TextField } from "../../parts/field.tsx";
 import { Facts, Page } from "../../parts/page.tsx";
 import { Empty, ErrorText, Loading, Panel } from "../../parts/panel.tsx";
 import { Needs } from "../../parts/role.tsx";
+import { useParam } from "../../parts/search.tsx";
 import { assessmentPath } from "../../paths.ts";
 import { type ArenaProps, crumbsTo } from "../in-cluster.tsx";
 import { UntriedList } from "./untried.tsx";
 
-function Plan({ plan, request }: { plan: AssessmentPlan; request: Sent<"startAssessment"> }): ReactNode {
+type PlanProps = { plan: AssessmentPlan; arena: Arena; request: Sent<"startAssessment"> };
+
+/** What keeps an assessment from starting, for as long as it does. */
+function useHindrance(arena: Arena): ReactNode {
+  const fleet = useFleet().data;
+  const running = useRead("assessments", arena).data?.find(({ phase }) => phase !== "ended");
+  if (fleet?.halted ?? fleet?.clusters.find(({ name }) => name === arena.cluster)?.halted)
+    return "No assessment can start until the halt is lifted.";
+  return (
+    running && (
+      <>
+        {running.by} has started an assessment here, and only one runs at a time.{" "}
+        <Link href={assessmentPath(running.id)}>Follow it</Link>
+      </>
+    )
+  );
+}
+
+function Plan({ plan, arena, request }: PlanProps): ReactNode {
   const [, navigate] = useLocation();
   const start = useAction("startAssessment", {});
   const { workloads, experiments, untried } = plan;
-  // The button is disabled only at the next render, which a double click beats.
-  const isSent = useRef(false);
-  function run(): void {
-    if (isSent.current) return;
-    isSent.current = true;
-    start.mutate(request, { onSuccess: ({ id }) => navigate(assessmentPath(id)) });
-  }
+  const found = useHindrance(arena);
+  const hindrance = start.isPending || start.isSuccess ? undefined : found;
+  const { isError, reset } = start;
+  // The hindrance tells of the refusal from then on, and ends with its cause.
+  const isExplained = isError && hindrance !== undefined;
+  useEffect(() => {
+    if (isExplained) reset();
+  }, [isExplained, reset]);
+  const run = (): void => start.mutate(request, { onSuccess: ({ id }) => navigate(assessmentPath(id)) });
   const names = workloads.map(({ name, excluded }) => (excluded ? `${name} (excluded)` : name));
   return (
     <div className="form">
@@ -56,9 +77,14 @@ function Plan({ plan, request }: { plan: AssessmentPlan; request: Sent<"startAss
           <UntriedList untried={untried} />
         </div>
       )}
+      {hindrance && (
+        <p className="banner warn" role="status">
+          <span>{hindrance}</span>
+        </p>
+      )}
       <ErrorText text={start.error && formatError(start.error)} />
       <div className="row">
-        <button className="caution" disabled={!start.isIdle} onClick={run}>
+        <button className="caution" disabled={!start.isIdle || hindrance !== undefined} onClick={run}>
           Assess {request.namespace} in {request.cluster}
         </button>
         <span className="muted">
@@ -70,7 +96,7 @@ function Plan({ plan, request }: { plan: AssessmentPlan; request: Sent<"startAss
 }
 
 function Starter(arena: Arena): ReactNode {
-  const [checks, setChecks] = useState("");
+  const [checks, setChecks] = useState(useParam("checks")[0]);
   const [budget, setBudget] = useState(formatDuration(DEFAULT_BUDGET_MS));
   const [provesFixes, setProvesFixes] = useState(false);
   const { status, data: plan, error, variables: request, mutate, reset } = useAction("previewAssessment", {});
@@ -133,7 +159,7 @@ function Starter(arena: Arena): ReactNode {
           )}
           {status === "pending" && <Loading what="the arena" />}
           <ErrorText text={error && formatError(error)} />
-          {plan && <Plan plan={plan} request={request} />}
+          {plan && <Plan plan={plan} arena={arena} request={request} />}
         </div>
       </Panel>
     </div>

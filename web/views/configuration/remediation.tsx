@@ -4,6 +4,7 @@ import { Badge } from "../../parts/badges.tsx";
 import { Confirm } from "../../parts/confirm.tsx";
 import { ReadPanel } from "../../parts/panel.tsx";
 import { Needs } from "../../parts/role.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { ClockTime } from "../../parts/time.tsx";
 import { notify } from "../../state/notices.ts";
 import { REMEDIATION_NAMES } from "./names.ts";
@@ -45,7 +46,12 @@ export function RemediationPanel({ cluster }: { cluster: string }): ReactNode {
         <>
           <p className="lead">
             The kill switch is <Badge tone={armed ? "info" : "plain"}>{armed ? "armed" : "disarmed"}</Badge>{" "}
-            {why}
+            {/* The button that arms it is beside this. */}
+            {why && (
+              <>
+                because <Sentence text={why.replace(/; run `simian arm[^`]*`$/, "")} />
+              </>
+            )}
             {armed && by && at && (
               <>
                 by {by}, at <ClockTime at={at} />

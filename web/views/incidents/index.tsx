@@ -8,9 +8,10 @@ import { useMore } from "../../parts/more.tsx";
 import { Page } from "../../parts/page.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
 import { Sentence } from "../../parts/sentence.tsx";
+import { AdminLink } from "../../parts/role.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { Ago, ClockTime } from "../../parts/time.tsx";
-import { configPath } from "../../paths.ts";
+import { APPLY_DOMAIN_PATH, configPath } from "../../paths.ts";
 import { OpenIncidents } from "./open.tsx";
 import { burnRate } from "./reasoning.tsx";
 import { Suppressed } from "./suppressed.tsx";
@@ -83,7 +84,11 @@ export function IncidentsView(): ReactNode {
           );
         }}
       </ReadPanel>
-      <ReadPanel title="Domains" query={domains}>
+      <ReadPanel
+        title="Domains"
+        query={domains}
+        actions={<AdminLink href={APPLY_DOMAIN_PATH}>Apply a domain</AdminLink>}
+      >
         {(rows) =>
           rows.length > 0 ? (
             <>
@@ -94,8 +99,7 @@ export function IncidentsView(): ReactNode {
             </>
           ) : (
             <Empty>
-              Nothing is watched. Start with <code>simian domain init</code>, and then{" "}
-              <code>simian domain apply</code>.
+              Nothing is watched. Write a domain with <code>simian domain init</code>, and then apply it.
             </Empty>
           )
         }

@@ -2,8 +2,10 @@ import type { ReactNode } from "react";
 import type { Sent } from "../../../shared/api/routes.ts";
 import type { Arena } from "../../../shared/core/names.ts";
 
+/** `text` is the spec or the sentence as typed. With `isMeantHere`, the user has said that it is for this arena. */
+export type Drafted = { asked: Sent<"preview">; text?: string; isMeantHere?: boolean };
 /** It throws for input that cannot be read. */
-export type MakeRequest = () => Sent<"preview"> | Promise<Sent<"preview">>;
+export type MakeRequest = () => Drafted | Promise<Drafted>;
 export type DraftProps = {
   arena: Arena;
   isBusy: boolean;

@@ -1,12 +1,16 @@
 // A fault by form. The fields come from the catalog, so a new kind needs no change here.
 import { type ReactNode, useMemo, useState } from "react";
+import { Link } from "wouter";
 import type { CatalogEntry } from "../../../shared/chaos/schemas.ts";
 import type { Arena } from "../../../shared/core/names.ts";
 import { plural } from "../../../shared/core/text.ts";
+import { withFieldsMarked } from "../../../shared/report/field-names.ts";
 import { useRead } from "../../deployments/hooks.ts";
 import { Choices, Options, SelectField, TextField } from "../../parts/field.tsx";
 import { Empty, Failed, Loaded } from "../../parts/panel.tsx";
 import { useParam } from "../../parts/search.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
+import { clusterCheckPath } from "../../paths.ts";
 import { Draft, type DraftProps } from "./draft.tsx";
 import { namesFor, placesOf } from "./names.ts";
 import { fieldsOf, labelOf, type SpecField } from "./spec-fields.ts";
@@ -16,6 +20,8 @@ import { keyOf, PlaceField, WorkloadField } from "./target.tsx";
 const FIELDS_OPEN_MAX = 8;
 
 type InputProps = { field: SpecField; names: string[]; value: string; onChange: (value: string) => void };
+
+const described = (text: string): ReactNode => text && <Sentence text={withFieldsMarked(text)} />;
 
 function SpecInput({ field, names, value, onChange }: InputProps): ReactNode {
   const { isList, type, fallback } = field;
@@ -33,7 +39,7 @@ function SpecInput({ field, names, value, onChange }: InputProps): ReactNode {
     paths: [["spec", ...field.path]],
     value,
     onChange,
-    hint: [field.hint, form].filter(Boolean).join("; "),
+    hint: described([field.hint, form].filter(Boolean).join("; ")),
   };
   if (!choices)
     return (
@@ -61,7 +67,8 @@ function LeftOut({ cluster }: Arena): ReactNode {
       <ul className="reasons">
         {[...Map.groupBy(kinds, ({ reason }) => reason)].map(([reason, group]) => (
           <li key={reason}>
-            <strong>{group.map(({ resource_kind }) => resource_kind).join(", ")}:</strong> {reason}
+            <strong>{group.map(({ resource_kind }) => resource_kind).join(", ")}:</strong>{" "}
+            <Sentence text={reason} />
           </li>
         ))}
       </ul>
@@ -103,16 +110,18 @@ function KindForm({
     ));
   const aims = entry.aims_at !== "arena";
   const request = async () => ({
-    ...arena,
-    kind,
-    duration,
-    workload: (aims && workload) || undefined,
-    ...(place && { [place.of]: place.name }),
-    spec: (await import("./typed-spec.ts")).specOf(fields, typed),
+    asked: {
+      ...arena,
+      kind,
+      duration,
+      workload: (aims && workload) || undefined,
+      ...(place && { [place.of]: place.name }),
+      spec: (await import("./typed-spec.ts")).specOf(fields, typed),
+    },
   });
   return (
     <Draft {...draft} request={request} verb="Preview">
-      <SelectField label="Kind" hint={entry.description} value={kind} onChange={setKind}>
+      <SelectField label="Kind" hint={described(entry.description)} value={kind} onChange={setKind}>
         {[...Map.groupBy(catalog, ({ engine }) => engine)].map(([engine, entries]) => (
           <optgroup key={engine} label={engine}>
             <Options of={entries.map(({ resource_kind }) => resource_kind)} />
@@ -166,7 +175,8 @@ export function ByForm(props: FormProps): ReactNode {
         if (entry) return <KindForm {...props} catalog={catalog} entry={entry} />;
         return (
           <Empty>
-            No kind of fault can work here. To see why, run <code>simian cluster check</code>.
+            No kind of fault can work here.{" "}
+            <Link href={clusterCheckPath(props.arena.cluster)}>Check the cluster</Link> to see why.
           </Empty>
         );
       }}

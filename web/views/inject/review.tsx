@@ -1,47 +1,60 @@
 // What a fault would do, and the button that does it.
-import { type ReactNode, useRef } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import { useLocation } from "wouter";
-import type { Received, Sent } from "../../../shared/api/routes.ts";
+import { Unanswered } from "../../../shared/api/client.ts";
+import type { Sent } from "../../../shared/api/routes.ts";
 import { describeRequests } from "../../../shared/chaos/schemas.ts";
-import { formatError } from "../../../shared/core/errors.ts";
+import { timestamp } from "../../../shared/core/duration.ts";
+import { formatError, hasCode } from "../../../shared/core/errors.ts";
 import { listed, plural } from "../../../shared/core/text.ts";
-import type { Deployment } from "../../deployments/deployment.ts";
-import { useAction, useActive } from "../../deployments/hooks.ts";
+import { useAction, useActive, useDeployment } from "../../deployments/hooks.ts";
 import { Facts } from "../../parts/page.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
+import { ClockTime } from "../../parts/time.tsx";
 import { faultPath } from "../../paths.ts";
 import { notify } from "../../state/notices.ts";
 import { activeIn } from "../running.tsx";
+import type { Prepared, Previewing } from "./preview.ts";
 
-export type Reviewed = {
-  request: Sent<"submit">;
-  preview: Received<"preview">;
-  /** The manifest that a sentence was read as, in YAML. */
-  translation?: string;
-};
+type Props = Pick<Prepared, "others" | "translation"> & { request: Sent<"submit">; previewing: Previewing };
 
-/** A sentence is translated once. Its manifest is what is previewed and sent, since a model may answer otherwise next time. */
-export async function review(deployment: Deployment, asked: Sent<"preview">): Promise<Reviewed> {
-  const translated = asked.intent === undefined ? undefined : await deployment.call("translate", asked);
-  const request = translated ? { cluster: asked.cluster, manifest: translated.manifest } : asked;
-  const translation = translated && (await import("./yaml.ts")).stringify(translated.manifest);
-  return { request, translation, preview: await deployment.call("preview", request) };
-}
+/** A preview judges these as injecting does, and so can tell when they are over. */
+const isPreviewed = (error: unknown): boolean =>
+  hasCode(
+    error,
+    "halted",
+    "budget-exceeded",
+    "namespace-not-eligible",
+    "workload-excluded",
+    "no-pods",
+    "disruption-budget",
+  );
 
-export function Review({ request, preview, translation }: Reviewed): ReactNode {
+export function Review({ request, others, translation, previewing }: Props): ReactNode {
   const [, navigate] = useLocation();
+  const { skewMs } = useDeployment();
+  const active = useActive().data ?? [];
   const submit = useAction("submit", {
-    failure: "The fault is not confirmed",
     done: ({ kind, state }) =>
       notify(
         "good",
         state === "applied" ? `Injected ${kind}.` : `${kind} is still being applied. Its page follows it.`,
       ),
   });
+  const isShown = useRef(false);
+  useEffect(() => {
+    isShown.current = true;
+    return () => void (isShown.current = false);
+  }, []);
+  const isSent = useRef(false);
+  const { preview, freeze, askAgain } = previewing;
+  if (!preview) return null;
   const { pods } = preview;
-  const failing = activeIn(useActive().data ?? [], { cluster: request.cluster })
+  const failing = activeIn(active, { cluster: request.cluster })
     .flatMap(({ failing_checks: checks = [] }) => checks.map(({ name }) => name))
     .filter((name) => preview.checks.includes(name));
   const warnings = [
+    ...(others.length > 0 ? [`It also reaches ${listed(others)}, besides this arena.`] : []),
     ...preview.warnings,
     ...new Set(
       failing.map(
@@ -50,12 +63,23 @@ export function Review({ request, preview, translation }: Reviewed): ReactNode {
       ),
     ),
   ];
-  // The button is disabled only at the next render, which a double click beats.
-  const isSent = useRef(false);
-  function inject(): void {
+  async function inject(): Promise<void> {
+    // The button is disabled only at the next render.
     if (isSent.current) return;
     isSent.current = true;
-    submit.mutate(request, { onSuccess: ({ fault_uid }) => navigate(faultPath(fault_uid)) });
+    freeze(true);
+    try {
+      const { fault_uid } = await submit.mutateAsync(request);
+      if (isShown.current) navigate(faultPath(fault_uid));
+    } catch (error) {
+      const heading = error instanceof Unanswered ? "The fault is not confirmed" : "The fault was refused";
+      if (!isShown.current) return notify("bad", `${heading}: ${formatError(error)}`);
+      if (!isPreviewed(error)) return;
+      await askAgain();
+      freeze(false);
+      submit.reset();
+      isSent.current = false;
+    }
   }
   return (
     <div className="form">
@@ -67,7 +91,7 @@ export function Review({ request, preview, translation }: Reviewed): ReactNode {
       )}
       <Facts
         facts={[
-          ["Change", preview.change],
+          ["Change", <Sentence key="change" text={preview.change} />],
           ["For", preview.duration],
           ["Tier", preview.blast_radius_tier],
           ["Its effect is shown by", listed(preview.probes) || "nothing"],
@@ -92,12 +116,21 @@ export function Review({ request, preview, translation }: Reviewed): ReactNode {
       </div>
       {warnings.map((warning) => (
         <p key={warning} className="banner warn">
-          {warning}
+          <span>
+            <Sentence text={warning} />
+          </span>
         </p>
       ))}
-      {submit.isError && <p className="failed">{formatError(submit.error)}</p>}
+      {submit.isError && (
+        <p className="failed" role="alert">
+          <span>
+            Asked at <ClockTime at={timestamp(submit.submittedAt + skewMs)} />:{" "}
+            <Sentence text={formatError(submit.error)} />
+          </span>
+        </p>
+      )}
       <div className="row">
-        <button className="caution" disabled={!submit.isIdle} onClick={inject}>
+        <button className="caution" disabled={!submit.isIdle} onClick={() => void inject()}>
           {submit.isPending ? "Injecting…" : `Inject into ${request.cluster}`}
         </button>
         {submit.isPending && <span className="muted">This can take 15 s.</span>}

@@ -1,6 +1,7 @@
 // A fault as raw spec, or as a sentence.
 import { type ReactNode, useState } from "react";
 import { TextField } from "../../parts/field.tsx";
+import { useParam } from "../../parts/search.tsx";
 import { Draft, type DraftProps } from "./draft.tsx";
 
 const exampleIn = (namespace: string): string => `engine: native
@@ -14,16 +15,22 @@ spec:
 duration: 1m
 `;
 
+/** What a link has filled in. */
+function useGiven(way: string): string {
+  const [[by], [text]] = [useParam("by"), useParam("text")];
+  return by === way ? text : "";
+}
+
 export function BySpec(draft: DraftProps): ReactNode {
   const { cluster, namespace } = draft.arena;
-  const [text, setText] = useState(exampleIn(namespace));
+  const [text, setText] = useState(useGiven("spec") || exampleIn(namespace));
   return (
     <Draft
       {...draft}
       verb="Preview"
       request={async () => {
         const { parseDocument } = await import("./yaml.ts");
-        return { cluster, manifest: parseDocument(text, "The manifest").value };
+        return { asked: { cluster, manifest: parseDocument(text, "The manifest").value }, text };
       }}
     >
       <TextField
@@ -39,9 +46,9 @@ export function BySpec(draft: DraftProps): ReactNode {
 }
 
 export function BySentence(draft: DraftProps): ReactNode {
-  const [intent, setIntent] = useState("");
+  const [intent, setIntent] = useState(useGiven("sentence"));
   return (
-    <Draft {...draft} verb="Translate" request={() => ({ ...draft.arena, intent })}>
+    <Draft {...draft} verb="Translate" request={() => ({ asked: { ...draft.arena, intent }, text: intent })}>
       <TextField
         label="What should happen"
         hint="The planner turns it into a fault, which is shown to you first."

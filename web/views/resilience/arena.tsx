@@ -5,13 +5,15 @@ import { Link } from "wouter";
 import { MINUTE_MS } from "../../../shared/core/duration.ts";
 import type { Arena } from "../../../shared/core/names.ts";
 import { heatMap } from "../../../shared/report/heat-map.ts";
-import { weaknessList } from "../../../shared/report/weaknesses.ts";
 import { useRead } from "../../deployments/hooks.ts";
+import { ArenaInView } from "../../parts/advice.ts";
 import { renderMarkup } from "../../parts/markup.tsx";
 import { Failed, Loaded, Loading, Panel, Stale } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { Ago } from "../../parts/time.tsx";
 import { arenaPath } from "../../paths.ts";
 import { ScoreSummary } from "./summary.tsx";
+import { Weaknesses } from "./weaknesses.tsx";
 
 const ARROWS = new Map([
   ["ArrowUp", { down: -1, right: 0 }],
@@ -49,15 +51,20 @@ export function ArenaPanels({ cluster, namespace }: Arena): ReactNode {
         if (!arena.surveyed_at)
           return survey.isError ? <Failed query={survey} /> : <Loading what="its workloads" />;
         return (
-          <>
+          <ArenaInView value={arena}>
             {problem && (
               <div className="banner bad">
                 <p>
-                  <strong>This arena could not be read,</strong> so a recent rollout would not show: {problem}
+                  <strong>This arena could not be read,</strong> so a recent rollout would not show:{" "}
+                  <Sentence text={problem} />
                 </p>
               </div>
             )}
-            <ScoreSummary of={arena} stale={<Stale query={survey.isError ? survey : query} />} />
+            <ScoreSummary
+              of={arena}
+              arena={arena}
+              stale={<Stale query={survey.isError ? survey : query} />}
+            />
             <Panel
               title="Coverage"
               actions={
@@ -71,8 +78,10 @@ export function ArenaPanels({ cluster, namespace }: Arena): ReactNode {
             >
               <div onKeyDown={moveFocus}>{renderMarkup(heatMap(arena))}</div>
             </Panel>
-            <Panel title="Weaknesses">{renderMarkup(weaknessList([arena]))}</Panel>
-          </>
+            <Panel title="Weaknesses">
+              <Weaknesses arenas={[arena]} />
+            </Panel>
+          </ArenaInView>
         );
       }}
     </Loaded>
