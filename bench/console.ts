@@ -4,6 +4,7 @@ import type { BrowserContext, Page } from "playwright-core";
 import { launchChromium } from "../emulators/browser.ts";
 import { systemClock } from "../infra/local/clock.ts";
 import { transact } from "../shared/runtime/transaction.ts";
+import { historySearches } from "./history-search.ts";
 import { type Figure, percentile } from "./figure.ts";
 import { type MemoryFleet, manyClusters, startFleet } from "./memory-fleet.ts";
 
@@ -130,5 +131,6 @@ export async function measure(): Promise<Figure[]> {
       limit: 1.2,
     },
     { name: "DOM nodes, likewise", value: late.nodes, baseline: early.nodes, unit: "nodes", limit: 1.2 },
+    ...(await historySearches()),
   ];
 }

@@ -3,6 +3,7 @@ import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/parts.css";
 import "./styles/views.css";
+import "./styles/history.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./app.tsx";
 import { startRegistry } from "./deployments/registry.ts";

@@ -16,6 +16,9 @@ export const assessmentPath = (id: string): string => `/assessments/${part(id)}`
 export const faultPath = (uid: string): string => `/faults/${part(uid)}`;
 export const gateRunPath = (id: string): string => `/gates/${part(id)}`;
 
+export const ACTIVITY_PATH = "/activity";
+export const PAST_FAULTS_PATH = `${ACTIVITY_PATH}/faults`;
+
 export const drillPath = (id: string): string => `/drills/${part(id)}`;
 export const incidentPath = (uid: string): string => `/incidents/${part(uid)}`;
 

@@ -50,10 +50,12 @@ import { forgetCluster } from "../../shared/lease/forget.ts";
 import { halt, resume } from "../../shared/lease/halt.ts";
 import { busyClusters, faultsIn, readLedger } from "../../shared/lease/ledger.ts";
 import { recordResponse } from "../../shared/pager/page.ts";
-import { newestCycles, newestFaults } from "../../shared/views/stored-rows.ts";
+import { newestFaults } from "../../shared/views/fault-search.ts";
+import { newestCycles } from "../../shared/views/stored-rows.ts";
 import { assessHandlersFor } from "./assess-handlers.ts";
 import { doctorHandlersFor } from "./doctor-handlers.ts";
 import { type DomainLoader, healHandlersFor } from "./heal-handlers.ts";
+import { historyHandlersFor } from "./history-handlers.ts";
 
 const APPLY_WAIT_MS = 15 * SECOND_MS;
 
@@ -118,6 +120,7 @@ export function handlersFor(
     ...assessHandlersFor(ports),
     ...doctorHandlersFor(ports, hosting),
     ...healHandlersFor(ports, loadDomain),
+    ...historyHandlersFor(ports),
     info: async ({ cluster }) => ({
       version: VERSION,
       name: config.name,

@@ -89,9 +89,9 @@ export function healHandlersFor(ports: Ports, load = loadHere): Handlers {
       return (await Promise.all(ofEach)).flat();
     },
 
-    drills: async ({ cluster, limit }) => ({
+    drills: async ({ cluster, limit, before }) => ({
       drills: await openDrills(from, named(cluster)),
-      runs: await newestRuns(store, named(cluster), limit),
+      runs: await newestRuns(store, named(cluster), limit, before),
     }),
     async drill({ id, from: first }) {
       const drill = await readDrill(from, id);

@@ -8,7 +8,7 @@ import { readState } from "../runtime/record.ts";
 import { FLEET, HALT } from "../fleet/halt.ts";
 import { readReachability } from "../fleet/reachability.ts";
 import { readSettings } from "../fleet/settings.ts";
-import { TROUBLES } from "../views/stored-rows.ts";
+import { latestTrouble } from "../views/stored-rows.ts";
 import type { ClusterStatus, FleetStatus } from "./schemas.ts";
 
 async function haltOf(from: Reader, scope: string): Promise<FleetStatus["halted"]> {
@@ -28,7 +28,7 @@ async function clusterStatus(
     readReachability(ports, name, check),
     readSettings(from, config),
     haltOf(from, name),
-    from.get(TROUBLES, name),
+    latestTrouble(from, name),
   ]);
   const { enabled, namespaces, paused } = settings;
   const isHalted = isFleetHalted || halted !== undefined;

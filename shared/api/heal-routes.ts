@@ -82,7 +82,10 @@ export const HEAL_ROUTES = {
   drills: get(
     "drills",
     "A cluster's drills that have not ended, and its latest graded runs, newest first",
-    InCluster.extend({ limit: limitOf(50) }),
+    InCluster.extend({
+      before: z.iso.datetime({ offset: true }).optional().describe("A run's endedAt, for the page after it"),
+      limit: limitOf(50),
+    }),
     z.object({ drills: z.array(DrillStatus), runs: z.array(DrillRun) }),
   ),
   drill: get(

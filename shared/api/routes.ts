@@ -20,6 +20,7 @@ import { Controller } from "./access.ts";
 import { ASSESS_ROUTES } from "./assess-routes.ts";
 import { DOCTOR_ROUTES } from "./doctor-routes.ts";
 import { HEAL_ROUTES } from "./heal-routes.ts";
+import { HISTORY_ROUTES } from "./history-routes.ts";
 import { admin, get, post } from "./route.ts";
 import * as shapes from "./schemas.ts";
 import { FaultRequest, InArena, InCluster, limitOf, MaybeInArena } from "./schemas.ts";
@@ -27,6 +28,8 @@ import { FaultRequest, InArena, InCluster, limitOf, MaybeInArena } from "./schem
 const OneFault = InCluster.extend({ uid: z.string() });
 const IF_UNCHANGED = "As they were read. If they have changed since, it is refused with conflict";
 const ExpectedSettings = { expected: SettingChanges.optional().describe(IF_UNCHANGED) };
+const pageAfter = (id: string): z.ZodOptional<z.ZodString> =>
+  z.string().max(100).optional().describe(`A ${id}, for the page after it`);
 const Replicas = z.object({
   kind: z.string(),
   name: z.string(),
@@ -106,7 +109,7 @@ export const ROUTES = {
   ),
   faults: get(
     "faults",
-    "Faults, newest first",
+    "One cluster's newest faults. To search them, see /api/history/faults",
     MaybeInArena.extend({ limit: limitOf(50) }),
     z.array(FaultRow),
   ),
@@ -114,13 +117,13 @@ export const ROUTES = {
   cycles: get(
     "cycles",
     "Cycles, newest first",
-    MaybeInArena.extend({ limit: limitOf(20) }),
+    MaybeInArena.extend({ before: pageAfter("cycle_id"), limit: limitOf(20) }),
     z.array(CycleRow),
   ),
   gateRuns: get(
     "gates",
     "Gate runs, newest first",
-    MaybeInArena.extend({ limit: limitOf(20) }),
+    MaybeInArena.extend({ before: pageAfter("run_id"), limit: limitOf(20) }),
     z.array(GateRun),
   ),
   gateRun: get("gates/{run_id}", "One gate run", InCluster.extend({ run_id: z.string() }), GateRun),
@@ -259,6 +262,7 @@ export const ROUTES = {
     z.object({ resumed: z.array(z.string()) }),
   ),
 
+  ...HISTORY_ROUTES,
   ...DOCTOR_ROUTES,
   ...ASSESS_ROUTES,
   ...HEAL_ROUTES,

@@ -16,6 +16,15 @@ export const plural = (count: number, noun: string): string => `${count} ${noun}
 /** Splits at whatever cannot be in a name. */
 export const wordsOf = (text: string): string[] => text.toLowerCase().split(/[^a-z0-9-]+/);
 
+/** Every word is somewhere in the text, in any case. */
+export function hasWords(text: string, search: string): boolean {
+  const lower = text.toLowerCase();
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => lower.includes(word));
+}
+
 /** `total` is for items that are only the first of so many. */
 export function listed(items: readonly string[], most = 8, total = items.length): string {
   const rest = total - Math.min(most, items.length);

@@ -28,7 +28,7 @@ import { suppressOtherSignals, markSignal } from "./signal.ts";
 import { awaitStopChecks, planStopChecks } from "./stop-checks.ts";
 
 /** The kind, in a fault's row, of one that is made of operations. */
-const OPERATIONS_KIND = "Steps";
+export const OPERATIONS_KIND = "Steps";
 /** For the readings that follow an action's window, and for a manifest's admission and recovery. */
 const SLACK_MS = 5 * MINUTE_MS;
 

@@ -19,8 +19,16 @@ const PAGE = 100;
 export const putRun = (tx: Transaction, { id, graded }: Drill, run: DrillRun): void =>
   tx.put(RUNS, `${id}:${graded}`, run);
 
-export const newestRuns = (store: Store, cluster: string, limit: number): Promise<DrillRun[]> =>
-  select(store, RUNS, { index: INDEXES.drillRunsOfCluster, equal: [cluster], limit });
+/** `before` is a time. */
+export function newestRuns(
+  store: Store,
+  cluster: string,
+  limit: number,
+  before?: string,
+): Promise<DrillRun[]> {
+  const atMost = before === undefined ? undefined : Date.parse(before) - 1;
+  return select(store, RUNS, { index: INDEXES.drillRunsOfCluster, equal: [cluster], atMost, limit });
+}
 
 /** A page of a drill's runs, oldest first. With no `from`, its latest. */
 export async function runsOf(

@@ -6,11 +6,11 @@ import { RequestError } from "../core/errors.ts";
 import type { Arena } from "../core/names.ts";
 import { INDEXES } from "../ports/indexes.ts";
 import type { Store } from "../ports/store.ts";
-import { type Collection, type Reader, reader, select } from "../runtime/collection.ts";
+import { type Collection, type Reader, reader } from "../runtime/collection.ts";
 import { newId } from "../runtime/ids.ts";
 import type { Ports } from "../runtime/ports.ts";
 import { transact } from "../runtime/transaction.ts";
-import { FAULT_ROWS, type RowQuery } from "../views/stored-rows.ts";
+import { FAULT_ROWS, newestRows, type RowQuery } from "../views/stored-rows.ts";
 import { Verdict } from "../views/fault-row.ts";
 import { headlineOf, overallStatus } from "./result.ts";
 import { judgeRetest } from "./retest-verdict.ts";
@@ -94,10 +94,8 @@ export async function storeGateRun(
   return run;
 }
 
-export const newestGateRuns = (store: Store, { cluster, namespace, limit }: RowQuery): Promise<GateRun[]> =>
-  namespace === undefined
-    ? select(store, GATE_RUNS, { index: INDEXES.gateRunsOfCluster, equal: [cluster], limit })
-    : select(store, GATE_RUNS, { index: INDEXES.gateRunsOfArena, equal: [cluster, namespace], limit });
+export const newestGateRuns = (store: Store, query: RowQuery): Promise<GateRun[]> =>
+  newestRows(store, GATE_RUNS, [INDEXES.gateRunsOfCluster, INDEXES.gateRunsOfArena], query);
 
 export async function readGateRun(from: Reader, id: string): Promise<GateRun> {
   const run = GateRun.shape.run_id.safeParse(id).success ? await from.get(GATE_RUNS, id) : undefined;

@@ -53,6 +53,8 @@ export const AuditEvent = z.object({
   ts: z.iso.datetime({ offset: true }),
   event: z.string(),
   ...Subject.shape,
+  /** What its fault is on, for people: the names of a few workloads, or what selects the pods. */
+  target: z.string().optional(),
   reason: z.string().optional(),
   payload: z.record(z.string(), z.unknown()).optional(),
 });

@@ -1,11 +1,12 @@
 // Reading the audit trail in commit order.
 import { z } from "zod";
 import { AuditEvent, EVENTS } from "./audit.ts";
-import { decode, select } from "./collection.ts";
+import { decode } from "./collection.ts";
 import { RequestError } from "../core/errors.ts";
 import { INDEXES } from "../ports/indexes.ts";
 import type { Arena } from "../core/names.ts";
 import type { Position, Store, StoredDocument } from "../ports/store.ts";
+import type { Range } from "./scan.ts";
 
 /** A cursor is the commit time and the event's id. */
 export const LoggedEvent = z.object({ cursor: z.string(), event: AuditEvent });
@@ -15,7 +16,7 @@ export const START_OF_LOG = "0-0";
 const EVENTS_OF_FAULT_MAX = 500;
 
 const cursorOf = ({ committedAt, id }: StoredDocument): string => `${committedAt}-${id}`;
-const logged = (document: StoredDocument): LoggedEvent => ({
+export const logged = (document: StoredDocument): LoggedEvent => ({
   cursor: cursorOf(document),
   event: decode(EVENTS, document),
 });
@@ -44,16 +45,22 @@ export const concerns = (event: AuditEvent, { cluster, namespace }: Partial<Aren
   (!cluster || (event.cluster ?? cluster) === cluster) &&
   (!namespace || (event.arena ?? namespace) === namespace);
 
-/** Of all events, or of those that concern one arena. */
+/** Together they hold the events that concern a cluster or an arena. Without a cluster, they hold all. */
+export function rangesOfEvents({ cluster, namespace }: Partial<Arena>): Range[] {
+  if (cluster === undefined) return [{ index: INDEXES.newestEvents, equal: [] }];
+  if (namespace === undefined)
+    return [[cluster], [null]].map((equal) => ({ index: INDEXES.newestEventsOfCluster, equal }));
+  return [
+    [cluster, namespace],
+    [cluster, null],
+    [null, null],
+  ].map((equal) => ({ index: INDEXES.newestEventsOfArena, equal }));
+}
+
 export async function newestEvents(store: Store, limit: number, arena?: Arena): Promise<LoggedEvent[]> {
-  const queries = arena
-    ? [
-        [arena.cluster, arena.namespace],
-        [arena.cluster, null],
-        [null, null],
-      ].map((equal) => ({ index: INDEXES.newestEventsOfArena, equal }))
-    : [{ index: INDEXES.newestEvents, equal: [] }];
-  const found = await Promise.all(queries.map((query) => store.query({ ...query, limit })));
+  const found = await Promise.all(
+    rangesOfEvents(arena ?? {}).map((range) => store.query({ ...range, limit })),
+  );
   return found.flat().map(logged).sort(newestFirst).slice(0, limit);
 }
 
@@ -71,5 +78,8 @@ export async function* followEvents(
   for await (const document of store.watch(query, signal)) yield logged(document);
 }
 
-export const eventsOfFault = (store: Store, uid: string): Promise<AuditEvent[]> =>
-  select(store, EVENTS, { index: INDEXES.eventsOfFault, equal: [uid], limit: EVENTS_OF_FAULT_MAX });
+export const loggedOfFault = async (store: Store, uid: string): Promise<LoggedEvent[]> =>
+  (await store.query({ index: INDEXES.eventsOfFault, equal: [uid], limit: EVENTS_OF_FAULT_MAX })).map(logged);
+
+export const eventsOfFault = async (store: Store, uid: string): Promise<AuditEvent[]> =>
+  (await loggedOfFault(store, uid)).map(({ event }) => event);

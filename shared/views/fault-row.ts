@@ -3,7 +3,8 @@ import { z } from "zod";
 import type { AuditEvent } from "../runtime/audit.ts";
 import { Impact } from "./impact.ts";
 import { lenient } from "./lenient.ts";
-import { describePlace } from "../kube/places.ts";
+import { listed, oneLine } from "../core/text.ts";
+import { describePlace, isPlace } from "../kube/places.ts";
 
 export const Verdict = z.enum(["survived", "degraded", "no-effect", "not-recovered", "error", "unverified"]);
 export type Verdict = z.infer<typeof Verdict>;
@@ -153,3 +154,19 @@ export function describeTarget({ namespace = "", name, labels, ...place }: RowTa
 
 export const targetsOf = (targets: RowTarget[] | undefined): string | undefined =>
   targets?.map(describeTarget).join(",");
+
+/** From NAMESPACE/KIND/NAME. */
+export const nameOfWorkload = (key: string): string => key.slice(key.lastIndexOf("/") + 1);
+
+const TARGET_MAX_LENGTH = 200;
+
+/** What a fault is on, in a few words. */
+export function targetOf({ workloads = [], targets = [], arena }: Partial<FaultRow>): string {
+  const names =
+    workloads.length > 0 ? workloads.map(nameOfWorkload) : targets.flatMap(({ name }) => name ?? []);
+  const isSelected = targets.some(isPlace) || (names.length === 0 && targets.some(({ labels }) => labels));
+  const text = isSelected ? targetsOf(targets) : listed(names, 3);
+  return oneLine(text || (arena === undefined ? "no target" : `all of ${arena}`), TARGET_MAX_LENGTH);
+}
+
+export const titleOf = (row: Partial<FaultRow>): string => `${row.kind ?? "A fault"} on ${targetOf(row)}`;

@@ -1,21 +1,21 @@
 // An audit event, told in one sentence.
 import { z } from "zod";
 import type { AuditEvent } from "../runtime/audit.ts";
+import { withoutLabels } from "../core/refusal.ts";
 import { listed, plural } from "../core/text.ts";
 import { CLEAR_FAILED, FaultRow, targetsOf } from "./fault-row.ts";
 import { healSentenceOf } from "./heal-sentences.ts";
 import { lenient } from "./lenient.ts";
+import { capitalized, reasonInWords, spelledOut } from "./reasons.ts";
+import { isHalting, settingsSentenceOf } from "./settings-sentence.ts";
 
-const Values = z.record(z.string(), z.unknown());
 const Payload = lenient({
   targets: FaultRow.shape.targets,
   pods: z.array(z.string()),
+  applied_uids: z.array(z.string()),
   duration: z.string(),
   error: z.string(),
   actor: z.string(),
-  action: z.string(),
-  before: Values,
-  after: Values,
   probe: z.string(),
   passed: z.boolean(),
   observed: z.string(),
@@ -36,15 +36,13 @@ const Payload = lenient({
   change: z.string(),
 });
 
-function configured({ cluster, payload }: AuditEvent): string {
-  const { actor, action, before = {}, after = {} } = Payload(payload);
-  const where = cluster ?? "the fleet";
-  if ("halted" in after) return `${actor} ${after.halted ? "halted" : "lifted the halt on"} ${where}`;
-  const changes = Object.entries(after)
-    .filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key]))
-    .map(([key, value]) => `${key} is now ${JSON.stringify(value)}`);
-  return `${actor} ${action === "reset" ? "reverted" : "changed"} the settings of ${where}: ${listed(changes) || "nothing differs"}`;
-}
+const PURPOSES = new Map<string | undefined, string>([
+  ["submit", "turn a sentence into a fault, and apply it"],
+  ["preview", "turn a sentence into a fault, for a preview"],
+  ["translate", "turn a sentence into a fault"],
+  ["plan", "make a plan"],
+  ["probe", "investigate, as a trial"],
+]);
 
 function askerOf(mode: string | undefined, actor: string | undefined): string | undefined {
   if (mode === "autonomous") return "Autonomous mode";
@@ -55,12 +53,53 @@ function askerOf(mode: string | undefined, actor: string | undefined): string | 
 /** An assessment's restart, or its fix on trial, has a lease and is no fault. */
 function ownChangeSentenceOf({ event, reason, payload }: AuditEvent): string | undefined {
   const { change, error } = Payload(payload);
-  if (event === "lease.registered") return `The assessment has a lease for the ${change}`;
+  if (event === "lease.registered") return `The assessment is about to make the ${change}`;
   if (event === "driver.applied") return `The ${change} is applied`;
   if (event !== "lease.expired" && event !== "lease.cleared") return undefined;
   return reason === CLEAR_FAILED
     ? `The undo of the assessment's change failed, and is being retried: ${error}`
-    : "The lease of the assessment's change has ended";
+    : "The assessment's change has ended";
+}
+
+/** Simian's own probes have names such as "simian-scaled-down", which only say again what they saw. */
+const isOwnProbe = (probe = ""): boolean => probe.startsWith("simian-");
+
+function earlyEndOf(kind: string, reason: string | undefined, actor: string | undefined): string {
+  if (actor !== undefined && reason === "explicit-clear")
+    return `${kind} ended early, because ${actor} cleared it`;
+  if (actor !== undefined && reason === "halt") return `${kind} ended early, because ${actor} halted Simian`;
+  if (reason === "abandoned")
+    return `${kind} was NOT undone, because ${actor ?? "someone"} had its cluster forgotten`;
+  return reason === undefined
+    ? `${kind} ended early`
+    : `${kind} ended early, because ${reasonInWords(reason)}`;
+}
+
+const TOPICS: [name: RegExp, topic: string][] = [
+  [/^(cycle|plan)\./, "Cycle"],
+  [/^autonomous\./, "Settings"],
+  [/^(page|agent)\./, "Page"],
+  [/^eval\./, "Evaluation"],
+];
+
+/** What an event is about, to head its line: for a fault, its kind and what it is on. */
+export function topicOf({
+  event,
+  fault_uid,
+  incident_uid,
+  kind,
+  target,
+  arena,
+  ...rest
+}: AuditEvent): string {
+  if (incident_uid !== undefined) return "Incident";
+  if (fault_uid !== undefined) {
+    const where = target === undefined ? arena && `in ${arena}` : `on ${target}`;
+    return [kind ?? "A fault", where].filter(Boolean).join(" ");
+  }
+  if (rest.assessment_id !== undefined) return "Assessment";
+  if (event === "autonomous.configured" && isHalting(rest.payload)) return "Halt";
+  return TOPICS.find(([name]) => name.test(event))?.[1] ?? capitalized(spelledOut(event.replace(/\..*/, "")));
 }
 
 /** An event that this release does not know is told by its name. */
@@ -72,18 +111,21 @@ export function sentenceOf(event: AuditEvent): string {
   const ofOwnChange = event.assessment_id && !event.fault_uid && ownChangeSentenceOf(event);
   if (ofOwnChange) return ofOwnChange;
   const { error, actor, probe, passed, observed, waited } = fields;
-  const because = error ? `: ${error}` : "";
+  const because = error ? `: ${withoutLabels(error)}` : "";
+  const why = reasonInWords(reason ?? "of something unknown");
   switch (event.event) {
     case "cycle.started":
       return `A cycle starts in ${arena}`;
     case "plan.generated":
       return `Hypothesis: ${fields.hypothesis}`;
     case "cycle.skipped":
-      return `The cycle is skipped (${reason})${because}`;
+      return fields.applied_uids?.length
+        ? `The cycle ended early, after ${plural(fields.applied_uids.length, "fault")}${because}`
+        : `The cycle is skipped, because ${why}${because}`;
     case "cycle.completed":
       return "The cycle is complete";
     case "cycle.step_skipped":
-      return `A step is skipped (${reason})${because}`;
+      return `A step is skipped${because || `: ${why}`}`;
     case "cycle.step_postponed":
       return `The arena is not in its steady state, so the step is tried again in ${fields.delay}`;
     case "cycle.health_gate_failed":
@@ -91,42 +133,42 @@ export function sentenceOf(event: AuditEvent): string {
     case "cycle.llm_unavailable":
       return `The planner did not answer${because}`;
     case "planner.asked":
-      return `${actor} asked the planner, to ${fields.purpose}`;
+      return `${actor} asked the planner to ${PURPOSES.get(fields.purpose) ?? fields.purpose}`;
     case "cluster.tried":
       return `${actor} asked for a pod that tries the nodes' images and kernel`;
     case "executor.received":
-      return `${askerOf(event.mode, actor)} asked for ${kind} on ${targetsOf(fields.targets) ?? arena}`;
+      return `${askerOf(event.mode, actor)} asked for ${kind} on ${targetsOf(fields.targets) || arena || "no target"}`;
     case "executor.validated":
       return `${kind} is within the limits`;
     case "executor.rejected":
     case "driver.failed":
       return `Not applied${because}`;
     case "fault.precheck":
-      return `Beforehand, ${probe} ${passed ? "passed" : "did NOT pass"}: ${observed}`;
+      return `Beforehand, ${isOwnProbe(probe) ? "Simian's own check" : `the check ${probe}`} ${passed ? "passed" : "did NOT pass"}: ${observed}`;
     case "lease.registered":
       return `The undo of ${kind} is stored`;
     case "lease.adopted":
-      return "The sweep found a change with no lease, and gave it one";
+      return "Simian found a change of its own that it had no record of, and will undo it";
     case "driver.applied":
       return `${kind} on ${targetsOf(fields.targets)} for ${fields.duration}${fields.pods?.length ? `: ${listed(fields.pods)}` : ""}`;
     case "fault.injected":
       return `${kind} ${passed ? "is in force" : "did NOT land"}: ${observed}`;
     case "fault.efficacy":
-      return `Effect ${passed ? "seen" : "NOT seen"} by ${probe}: ${observed}`;
+      return `Effect ${passed ? "seen" : "NOT seen"}${isOwnProbe(probe) ? "" : ` by ${probe}`}: ${observed}`;
     case "lease.expired":
       return `${kind} ended at its deadline`;
     case "lease.cleared":
       return reason === CLEAR_FAILED
         ? `The undo of ${kind} failed, and is being retried${because}`
-        : `${kind} ended early (${reason}${actor ? `, by ${actor}` : ""})${because}`;
+        : earlyEndOf(kind, reason, actor) + because;
     case "fault.recovered":
       return passed
         ? `Recovered, ${waited} after the end`
         : `NOT recovered after ${waited}: ${listed(fields.unready ?? [])}`;
     case "fault.verdict":
-      return `Verdict: ${fields.verdict}: ${fields.detail}`;
+      return `Verdict: ${spelledOut(fields.verdict ?? "none")}: ${fields.detail}`;
     case "autonomous.configured":
-      return configured(event);
+      return settingsSentenceOf(event);
     case "checks.configured":
       return `${actor} replaced the steady-state checks of ${arena}`;
     case "gate.ended":
@@ -140,9 +182,9 @@ export function sentenceOf(event: AuditEvent): string {
     case "assessment.requested":
       return `${actor} started an assessment of ${arena}`;
     case "assessment.mapped":
-      return `The assessment saw ${plural(fields.edges ?? 0, "live edge")}`;
+      return `The assessment saw ${plural(fields.edges ?? 0, "live call")} between workloads`;
     case "assessment.answered":
-      return `Experiment: ${fields.experiment}: ${fields.answer}`;
+      return `Experiment: ${fields.experiment}: ${spelledOut(fields.answer ?? "")}`;
     case "assessment.restarted":
       return `The assessment restarted ${fields.workload}, which had not come back`;
     case "assessment.stopped":
@@ -156,6 +198,6 @@ export function sentenceOf(event: AuditEvent): string {
     case "agent.response_received":
       return `${actor} answered a page: ${fields.status}`;
     default:
-      return `${event.event}${because}`;
+      return capitalized(spelledOut(event.event)) + because;
   }
 }

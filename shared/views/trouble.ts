@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { AuditEvent } from "../runtime/audit.ts";
 import { oneLine } from "../core/text.ts";
 import { CLEAR_FAILED } from "./fault-row.ts";
-import { sentenceOf } from "./sentences.ts";
+import { sentenceOf, topicOf } from "./sentences.ts";
 
 /** `grave` means that something may still be broken. */
 export const Trouble = z.object({
@@ -12,6 +12,8 @@ export const Trouble = z.object({
   summary: z.string(),
   arena: z.string().optional(),
   fault_uid: z.string().optional(),
+  /** Its kind, and what it was on. */
+  fault: z.string().optional(),
   incident_uid: z.string().optional(),
 });
 export type Trouble = z.infer<typeof Trouble>;
@@ -60,6 +62,7 @@ export function troubleOf(event: AuditEvent): Trouble | undefined {
       summary: oneLine(sentenceOf(event), SUMMARY_MAX_LENGTH),
       arena,
       fault_uid,
+      fault: fault_uid && topicOf(event),
       incident_uid,
     }
   );

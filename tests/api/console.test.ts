@@ -55,7 +55,7 @@ describe("the fleet's route", () => {
     plane.cluster.setReady("shop", "payments", false);
     await plane.closed(uid);
     expect(await troubles()).toMatchObject([
-      { grave: true, fault_uid: uid, summary: expect.stringContaining("not-recovered") },
+      { grave: true, fault_uid: uid, summary: expect.stringContaining("not recovered") },
       undefined,
     ]);
   });

@@ -220,6 +220,10 @@ describe("the tools", () => {
     const { fault_uid, verdict } = await plane.closed(await plane.submit("PodKill", "catalog"));
     for (const name of ["loadgen", "nothing"]) await plane.submit("PodKill", name).catch(() => {});
     expect((await call("get_recent_faults", { limit: 1 })).recent).toMatchObject([{ fault_uid, verdict }]);
+    await plane.closed(await plane.submit("ScaleDown", "payments"));
+    const { next: before } = await call("get_recent_faults", { limit: 1 });
+    for (const asked of [{ before }, { workload: "catalog", since: "1h" }])
+      expect((await call("get_recent_faults", asked)).recent).toMatchObject([{ fault_uid, cluster: "test" }]);
     await plane.call("configure", { enabled: true, namespaces: ["shop"], interval: "1m" });
     await plane.cycles(12);
     const { cycles } = await call("get_recent_cycles");

@@ -251,7 +251,7 @@ describe("with the store out", () => {
     await plane.pass(1000);
     vi.spyOn(plane.ports.store, "query").mockImplementationOnce(outage).mockImplementationOnce(outage);
     const started = Date.now();
-    expect([await plane.call("faults"), Date.now() - started]).toEqual([[], 4000]);
+    expect([await plane.call("cycles"), Date.now() - started]).toEqual([[], 4000]);
 
     vi.spyOn(plane.ports.store, "transact").mockImplementationOnce(outage);
     await expect(plane.call("pause")).rejects.toMatchObject({ failure: "upstream" });

@@ -119,9 +119,9 @@ test("a caller that never reconnects is found and restarted, and the restart is 
   const events = await app.events();
   const ofRestart = events.filter(({ event, fault_uid }) => /^(lease|driver)\./.test(event) && !fault_uid);
   expect(ofRestart.map(sentenceOf).slice(0, 3)).toEqual([
-    expect.stringMatching(/^The assessment has a lease for the restart of pod web-/),
+    expect.stringMatching(/^The assessment is about to make the restart of pod web-/),
     expect.stringMatching(/^The restart of pod web-.* is applied$/),
-    "The lease of the assessment's change has ended",
+    "The assessment's change has ended",
   ]);
   expect(ofRestart.flatMap((event) => countOf(event, () => true) ?? [])).toEqual([]);
   expect(faultRows(events)).toHaveLength(1);

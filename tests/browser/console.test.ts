@@ -339,8 +339,8 @@ describeInBrowser("the console", () => {
     const shown = () =>
       expect.poll(async () => (await panel(page, "Audit feed").innerText()).match(/step-\d+/g));
     // Only the stream can then bring an event.
-    await text(panel(page, "Audit feed")).toContain("None of the newest");
-    await page.route("**/api/audit/recent*", (route) => route.fulfill({ json: [] }));
+    await text(panel(page, "Audit feed")).toContain("No event matches");
+    await page.route("**/api/history/events*", (route) => route.fulfill({ json: { events: [] } }));
     await happen();
     await shown().toEqual(sent);
     // The server would also replay its newest, so the cursor is what shows that nothing is missed.
@@ -478,7 +478,7 @@ describeInBrowser("the console", () => {
       [`/faults/${uid}`, "Every sample"],
       [`/clusters/${name}/configuration`, "--duration-ceiling"],
       [`/clusters/${name}/configuration`, "Save", "Configure"],
-      ["/activity", "executor.received"],
+      ["/activity", "asked for"],
       ["/incidents", "Nothing is watched"],
       ["/deployments", "serves this page"],
       ["/nowhere", "No such page"],

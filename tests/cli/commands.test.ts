@@ -257,6 +257,14 @@ test("a fault is applied, listed, cleared and exported, from the file and the AP
   ]);
   expect(await exported("audit.jsonl audit.jsonl")).toBe(rows);
   expect(await exported("audit.jsonl --since 2999-01-01")).toBe("");
+  for (const source of ["audit.jsonl", `--url ${host.url}`]) {
+    const filters =
+      "--workload catalog --kind PodKill --verdict unverified --person token --until 2999-01-01";
+    expect(JSON.parse(await exported(`${source} ${filters}`))).toEqual(
+      JSON.parse(rows.trim().split("\n").at(-1)),
+    );
+  }
+  expect(await exported("audit.jsonl --until 2001-01-01")).toBe("");
 });
 
 test("plan applies nothing unless told to", async () => {

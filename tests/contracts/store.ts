@@ -149,7 +149,7 @@ export function storeContract(name: string, open: () => Store | Promise<Store>) 
       await write(store, ...values.map((at, n) => put("fault_rows", `r${n}`, { cluster: "one", at })));
       expect(await ids(store, { index: INDEXES.dueRecords })).toEqual(["r3"]);
       expect(await ids(store, { index: INDEXES.dueRecords, atMost: 5 })).toEqual(["r3"]);
-      expect(await ids(store, { index: INDEXES.faultsOfCluster, equal: ["one"] })).toEqual(["r3"]);
+      expect(await ids(store, { index: INDEXES.unkeyedFaultsOfCluster, equal: ["one"] })).toEqual(["r3"]);
       expect(await ids(store, { index: INDEXES.dueRecords, limit: 0 })).toEqual([]);
     });
 
@@ -170,7 +170,7 @@ export function storeContract(name: string, open: () => Store | Promise<Store>) 
     test("descending: ties and positions run the same way", async () => {
       const store = await open();
       await write(store, row("a", 3), row("b", 2), row("c", 2), row("d", 1));
-      const query = { index: INDEXES.faultsOfCluster, equal: ["one"] };
+      const query = { index: INDEXES.unkeyedFaultsOfCluster, equal: ["one"] };
       expect(await ids(store, query)).toEqual(["a", "c", "b", "d"]);
       expect(await ids(store, { ...query, after: { value: 2, id: "c" } })).toEqual(["b", "d"]);
       expect(await ids(store, { ...query, atMost: 2 })).toEqual(["c", "b", "d"]);
@@ -180,7 +180,9 @@ export function storeContract(name: string, open: () => Store | Promise<Store>) 
       const store = await open();
       const cycle = { ...row("d", 1), collection: "cycle_rows" };
       await write(store, row("a", 1), row("b", 1, "two"), row("c", 1, "one", "bank"), cycle);
-      expect(await ids(store, { index: INDEXES.faultsOfArena, equal: ["one", "shop"] })).toEqual(["a"]);
+      expect(await ids(store, { index: INDEXES.unkeyedFaultsOfArena, equal: ["one", "shop"] })).toEqual([
+        "a",
+      ]);
     });
 
     test("equality tells types apart, null from absent, and takes any text", async () => {
@@ -188,7 +190,9 @@ export function storeContract(name: string, open: () => Store | Promise<Store>) 
       const values = [1, "1", true, "true", null, "null", "", 0.1, `' OR "é\\\n🐒`];
       await write(store, put("fault_rows", "absent", { at: 1 }), ...values.map((v, n) => row(`r${n}`, 1, v)));
       for (const [n, value] of values.entries()) {
-        expect(await ids(store, { index: INDEXES.faultsOfCluster, equal: [value] })).toEqual([`r${n}`]);
+        expect(await ids(store, { index: INDEXES.unkeyedFaultsOfCluster, equal: [value] })).toEqual([
+          `r${n}`,
+        ]);
       }
     });
 

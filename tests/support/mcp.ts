@@ -23,7 +23,7 @@ const PROMISED = {
   get_assessment: "assessment_id wait?",
   list_assessments: "namespace",
   stop_assessment: "assessment_id",
-  get_recent_faults: "namespace? limit?",
+  get_recent_faults: "namespace? workload? kind? verdict? person? since? until? before? limit?",
   get_recent_cycles: "namespace? limit?",
   list_gate_runs: "namespace? limit?",
   get_baseline: "namespace",

@@ -4,12 +4,14 @@ import type { RouteName } from "../../shared/api/routes.ts";
 import type { AuditEvent } from "../../shared/runtime/audit.ts";
 import { concerns } from "../../shared/runtime/event-log.ts";
 import { isCycleEvent } from "../../shared/views/cycle-row.ts";
+import { asksForFaults, type Facet, mayBeOfWantedFault } from "../../shared/views/search.ts";
 import { severityOf } from "../../shared/views/trouble.ts";
 import { sleep } from "./stream.ts";
 
+type Searched = Partial<Record<Facet | "before", string>>;
 export type Key = [
   route: RouteName,
-  input: { cluster?: string; namespace?: string; uid?: string; fp?: string; stored?: string },
+  input: { cluster?: string; namespace?: string; uid?: string; fp?: string; stored?: string } & Searched,
 ];
 
 /** Between two reads of one route, however many events come. */
@@ -18,6 +20,10 @@ const THROTTLE_MS = 200;
 const isSettingsEvent = ({ event }: AuditEvent): boolean => event === "autonomous.configured";
 const isAssessmentEvent = ({ event }: AuditEvent): boolean => event.startsWith("assessment.");
 const changesLease = ({ event }: AuditEvent): boolean => /^(lease|driver)\./.test(event);
+const endsFault = ({ event }: AuditEvent): boolean =>
+  /^(executor\.rejected|driver\.failed|lease\.(cleared|expired)|fault\.(efficacy|recovered|verdict))$/.test(
+    event,
+  );
 const changesScore = ({ event }: AuditEvent): boolean =>
   /^(fault\.verdict|checks\.configured|assessment\.(answered|ended))$/.test(event);
 
@@ -39,6 +45,10 @@ const INVALIDATED_BY: Partial<Record<RouteName, (event: AuditEvent, input: Key[1
   preview: (event) => isSettingsEvent(event) || changesLease(event) || changesScore(event),
   active: (event) => changesLease(event) || isSettingsEvent(event),
   faults: ({ fault_uid }) => fault_uid !== undefined,
+  // A search can read thousands of rows, so only its first page is kept up, and only for a fault that may be on it.
+  searchFaults: (event, asked) => !asked.before && endsFault(event) && mayBeOfWantedFault(event, asked),
+  // A search of all events is kept up from the stream, with no read.
+  searchEvents: (event, asked) => !asked.before && asksForFaults(asked) && mayBeOfWantedFault(event, asked),
   fault: ({ fault_uid }, { uid }) => fault_uid === uid,
   cycles: isCycleEvent,
   assessments: isAssessmentEvent,

@@ -1,7 +1,14 @@
 // Messages advise commands. Where the console can do the same, it says its own way.
 import { createContext } from "react";
 import type { Arena } from "../../shared/core/names.ts";
-import { APPLY_DOMAIN_PATH, assessPath, checksPath, clusterCheckPath, configPath } from "../paths.ts";
+import {
+  APPLY_DOMAIN_PATH,
+  assessPath,
+  checksPath,
+  clusterCheckPath,
+  configPath,
+  faultPath,
+} from "../paths.ts";
 
 /** With no path, the way is on the page already. */
 export type Way = { words: string; path?: string; inArena?: (cluster: string, namespace: string) => string };
@@ -25,6 +32,7 @@ const WAYS: [advice: RegExp, way: (...found: string[]) => Way][] = [
   [/see `simian incidents[^`]*`/, () => ({ words: "see the incidents", path: "/incidents" })],
   [/with `simian topology`/, () => ({ words: "on the arena's page" })],
   [/with `simian chaos --preview`/, () => ({ words: "in a preview of a fault" })],
+  [/\b([A-Z]\w+ on [^;()]{1,200}) \((f-[0-9A-Z]{26})\)/, (words, uid) => ({ words, path: faultPath(uid) })],
   [/`simian assess`/, () => ({ words: "an assessment", inArena: assessPath })],
   [
     /run `simian baseline establish --namespace (\S+) --cluster ([^`\s]+)`/,

@@ -1,22 +1,48 @@
-import { type ReactNode, useState } from "react";
+// Paging. A page is named in the URL, so that it can be shared, and Back leads to the newer one.
+import type { ReactNode } from "react";
+import { useParam, useSetParams } from "./search.tsx";
 
-/** The API's own limit. */
-const ROWS_MAX = 500;
+/** A list's first page shares its view with other panels. Whoever goes further wants more at once. */
+export const OLDER_ROWS = 50;
 
-/** How many rows to read, and the button that reads more when that many came. */
-export function useMore(first: number): [limit: number, more: (shown: number) => ReactNode] {
-  const [limit, setLimit] = useState(first);
-  const more = (shown: number): ReactNode =>
-    shown >= ROWS_MAX ? (
-      <p className="note">
-        For older ones, run <code>simian audit export</code>.
-      </p>
-    ) : (
-      shown >= limit && (
-        <button className="quiet wide" onClick={() => setLimit(Math.min(5 * limit, ROWS_MAX))}>
-          Show more
-        </button>
-      )
-    );
-  return [limit, more];
+type PagerProps = { param: string; next: string | undefined; children?: ReactNode };
+
+/** `children` take the place of the button that leads to older rows. */
+export function Pager({ param, next, children }: PagerProps): ReactNode {
+  const [before] = useParam(param);
+  const set = useSetParams();
+  const turnTo = (page: string, button: Element): void => {
+    set({ [param]: page }, { replace: false });
+    const panel = button.closest("section");
+    if (panel && panel.getBoundingClientRect().top < 0) panel.scrollIntoView();
+  };
+  if (!before && next === undefined) return null;
+  return (
+    <div className="pager">
+      {before && <button onClick={({ currentTarget }) => turnTo("", currentTarget)}>Newest</button>}
+      {children ||
+        (next === undefined ? (
+          <span className="muted">There is nothing older.</span>
+        ) : (
+          <button onClick={({ currentTarget }) => turnTo(next, currentTarget)}>Older</button>
+        ))}
+    </div>
+  );
+}
+
+type Pages = {
+  page: { before: string | undefined; limit: number };
+  /** Takes, for each row that was read, what `before` would call it. */
+  pager: (ids: (string | undefined)[]) => ReactNode;
+};
+
+/** For a list whose route takes `before` and `limit`. */
+export function usePages(list: string, first: number): Pages {
+  const param = `${list}.before`;
+  const [before] = useParam(param);
+  const limit = before ? OLDER_ROWS : first;
+  return {
+    page: { before: before || undefined, limit },
+    pager: (ids) => <Pager param={param} next={ids[limit - 1]} />,
+  };
 }

@@ -1,25 +1,24 @@
 import { type ReactNode, useEffect, useRef } from "react";
 import { useSearchParams } from "wouter";
 
-/** A part of the view's URL. Changing it adds nothing to the history. */
-export function useParam(name: string): [string, (value: string) => void] {
-  const [params, setParams] = useSearchParams();
-  const set = (value: string): void => {
+/** Changes parts of the view's URL at once, and removes those that are given as "". */
+export function useSetParams(): (changes: Record<string, string>, how?: { replace: boolean }) => void {
+  const [, setParams] = useSearchParams();
+  return (changes, how = { replace: true }) => {
     const next = new URLSearchParams(location.search);
-    if (value) next.set(name, value);
-    else next.delete(name);
-    setParams(next, { replace: true });
+    for (const [name, value] of Object.entries(changes)) {
+      if (value) next.set(name, value);
+      else next.delete(name);
+    }
+    setParams(next, how);
   };
-  return [params.get(name) ?? "", set];
 }
 
-/** Every word is somewhere in the text, in any case. */
-export function matches(text: string, search: string): boolean {
-  const lower = text.toLowerCase();
-  return search
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => lower.includes(word));
+/** A part of the view's URL. Changing it adds nothing to the history. */
+export function useParam(name: string): [string, (value: string) => void] {
+  const [params] = useSearchParams();
+  const set = useSetParams();
+  return [params.get(name) ?? "", (value) => set({ [name]: value })];
 }
 
 type Props = { label: string; value: string; onChange: (value: string) => void };

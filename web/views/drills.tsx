@@ -12,12 +12,12 @@ import { trustTable } from "../../shared/report/trust.ts";
 import { useDeployment, useFleet, useRead } from "../deployments/hooks.ts";
 import { renderMarkup } from "../parts/markup.tsx";
 import { Options } from "../parts/field.tsx";
-import { useMore } from "../parts/more.tsx";
+import { usePages } from "../parts/more.tsx";
 import { Page } from "../parts/page.tsx";
 import { Loaded, Panel, ReadPanel, Stale } from "../parts/panel.tsx";
 import { AdminLink } from "../parts/role.tsx";
 import { START_DRILL_PATH } from "../paths.ts";
-import { useParam } from "../parts/search.tsx";
+import { useParam, useSetParams } from "../parts/search.tsx";
 import { useClusterInView } from "../shell/halt.tsx";
 
 /** A drill changes its phase with no event. */
@@ -45,8 +45,8 @@ function OpenDrills({ drills }: { drills: DrillStatus[] }): ReactNode {
 
 function Panels({ cluster }: { cluster: string }): ReactNode {
   useClusterInView(cluster);
-  const [limit, more] = useMore(10);
-  const drills = useRead("drills", { cluster, limit }, (known) =>
+  const { page, pager } = usePages("runs", 10);
+  const drills = useRead("drills", { cluster, ...page }, (known) =>
     known?.drills.some(({ phase }) => phase !== "scheduled") ? POLL_MS : MINUTE_MS,
   );
   // Age takes trust away with no event.
@@ -73,8 +73,8 @@ function Panels({ cluster }: { cluster: string }): ReactNode {
       <ReadPanel title="Latest runs" query={drills}>
         {({ runs }) => (
           <>
-            {renderMarkup(runTable(runs))}
-            {more(runs.length)}
+            {(runs.length > 0 || !page.before) && renderMarkup(runTable(runs))}
+            {pager(runs.map(({ endedAt }) => endedAt))}
           </>
         )}
       </ReadPanel>
@@ -83,7 +83,9 @@ function Panels({ cluster }: { cluster: string }): ReactNode {
 }
 
 export function DrillsView(): ReactNode {
-  const [wanted, choose] = useParam("cluster");
+  const [wanted] = useParam("cluster");
+  const setParams = useSetParams();
+  const choose = (cluster: string): void => setParams({ cluster, "runs.before": "" });
   const fleet = useFleet();
   const domains = useRead("domains", {});
   const names = fleet.data?.clusters.map(({ name }) => name) ?? [];

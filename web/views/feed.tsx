@@ -1,47 +1,43 @@
-import { memo, type ReactNode, useState } from "react";
+import { memo, type ReactNode } from "react";
 import { Link } from "wouter";
+import type { Sent } from "../../shared/api/routes.ts";
+import type { Arena } from "../../shared/core/names.ts";
 import type { AuditEvent } from "../../shared/runtime/audit.ts";
-import { sentenceOf } from "../../shared/views/sentences.ts";
-import { severityOf } from "../../shared/views/trouble.ts";
+import { asksForFaults, EventGroup } from "../../shared/views/search.ts";
+import { sentenceOf, topicOf } from "../../shared/views/sentences.ts";
 import { Options } from "../parts/field.tsx";
-import { Empty, ReadPanel } from "../parts/panel.tsx";
-import { matches, SearchBox, useParam } from "../parts/search.tsx";
+import { Panel, Stale } from "../parts/panel.tsx";
+import { SearchBox } from "../parts/search.tsx";
 import { ClockTime } from "../parts/time.tsx";
-import { arenaPath, assessmentPath, clusterPath, faultPath, incidentPath } from "../paths.ts";
-import type { Place } from "./controls.tsx";
-import { EVENTS_KEPT, useFeed } from "./feed-events.ts";
+import {
+  ACTIVITY_PATH,
+  arenaPath,
+  assessmentPath,
+  clusterPath,
+  drillPath,
+  faultPath,
+  gateRunPath,
+  incidentPath,
+} from "../paths.ts";
+import { EventText, toneOf } from "./event-text.tsx";
+import { useFeed } from "./feed-events.ts";
+import { HistoryFilters } from "./history-filters.tsx";
+import { HistoryResults } from "./history-results.tsx";
+import { queryOf, type Search, useSearch } from "./history-search.ts";
 
-const ROWS_SHOWN = 100;
-
-const GROUPS = new Map<string, (event: AuditEvent) => boolean>([
-  ["faults", ({ fault_uid }) => fault_uid !== undefined],
-  ["cycles", ({ event }) => /^(cycle|plan)\./.test(event)],
-  ["assessments", ({ assessment_id }) => assessment_id !== undefined],
-  ["incidents", ({ incident_uid }) => incident_uid !== undefined],
-  ["settings", ({ event }) => event.endsWith(".configured")],
-  ["trouble", (event) => severityOf(event) !== undefined],
-]);
-
-export function toneOf(event: AuditEvent): string {
-  const severity = severityOf(event);
-  if (severity) return severity === "grave" ? "bad" : "warn";
-  if (event.payload?.passed === false) return "warn";
-  return event.payload?.passed === true || event.payload?.verdict === "survived" || event.reason === "success"
-    ? "good"
-    : "plain";
+function pathOf({
+  event,
+  incident_uid,
+  fault_uid,
+  assessment_id,
+  drill_id,
+  payload,
+}: AuditEvent): string | undefined {
+  if (incident_uid) return incidentPath(incident_uid);
+  if (fault_uid) return faultPath(fault_uid);
+  if (event === "gate.ended" && typeof payload?.run_id === "string") return gateRunPath(payload.run_id);
+  return assessment_id ? assessmentPath(assessment_id) : drill_id && drillPath(drill_id);
 }
-
-const textOf = (event: AuditEvent): string =>
-  [
-    event.event,
-    event.cluster,
-    event.arena,
-    event.kind,
-    event.fault_uid,
-    event.signalRef,
-    event.reason,
-    sentenceOf(event),
-  ].join(" ");
 
 const Line = memo(function Line({
   event,
@@ -50,72 +46,77 @@ const Line = memo(function Line({
   event: AuditEvent;
   showsPlace: boolean;
 }): ReactNode {
-  const { ts, cluster, arena, fault_uid: uid, incident_uid: incident, assessment_id: assessment } = event;
-  const href = incident
-    ? incidentPath(incident)
-    : uid
-      ? faultPath(uid)
-      : assessment && assessmentPath(assessment);
+  const { ts, cluster, arena } = event;
+  const [href, topic] = [pathOf(event), topicOf(event)];
   return (
     <li>
       <ClockTime at={ts} />
-      <code className={`dot ${toneOf(event)}`}>
-        {href ? <Link href={href}>{event.event}</Link> : event.event}
-      </code>
-      <span>
+      <span className={`dot topic ${toneOf(event)}`}>{href ? <Link href={href}>{topic}</Link> : topic}</span>
+      <span className="told">
         {showsPlace && cluster && (
-          <Link className="place" href={arena ? arenaPath(cluster, arena) : clusterPath(cluster)}>
-            {arena ? `${cluster}/${arena}` : cluster}
-          </Link>
+          <>
+            <Link className="place" href={arena ? arenaPath(cluster, arena) : clusterPath(cluster)}>
+              {arena ? `${cluster}/${arena}` : cluster}
+            </Link>{" "}
+          </>
         )}
-        {sentenceOf(event)}
+        <EventText text={sentenceOf(event)} />
       </span>
     </li>
   );
 });
 
-/** Of one arena, or of the whole deployment. */
-export function Feed(place: Place): ReactNode {
-  const [stored, events] = useFeed(place);
-  const [search, setSearch] = useParam("q");
-  const [group, setGroup] = useParam("show");
-  const [most, setMost] = useState(ROWS_SHOWN);
-  const isInGroup = GROUPS.get(group) ?? Boolean;
-  const found = events.filter(({ event }) => isInGroup(event) && (!search || matches(textOf(event), search)));
-  const filters = (
+const isOneName = (text: unknown): text is string => typeof text === "string" && /^[^\s/]+$/.test(text);
+
+/** Of one arena, or of whatever the search says. */
+export function Feed({ search, arena }: { search: Search; arena?: Arena }): ReactNode {
+  const { values, set } = search;
+  const [query, page] = useFeed({ ...search.asked, ...arena } as Sent<"searchEvents">);
+  const events = page?.events ?? [];
+  const actions = (
     <>
-      <select aria-label="Kind of event" value={group} onChange={({ target }) => setGroup(target.value)}>
+      <Stale query={query} />
+      {arena && <Link href={ACTIVITY_PATH + queryOf({ ...arena, ...values })}>More filters</Link>}
+      <select
+        aria-label="Kind of event"
+        value={values.show}
+        onChange={({ target }) => set({ show: target.value })}
+      >
         <option value="">all events</option>
-        <Options of={[...GROUPS.keys()]} />
+        <Options of={EventGroup.options} />
       </select>
-      <SearchBox label="Filter" value={search} onChange={setSearch} />
+      <SearchBox label="Search the text" value={values.q ?? ""} onChange={(q) => set({ q })} />
     </>
   );
   return (
-    <ReadPanel title="Audit feed" query={stored} actions={filters}>
-      {() =>
-        found.length > 0 ? (
-          <div className={place.namespace && "scroll"} tabIndex={place.namespace ? 0 : undefined}>
-            <ol className="feed">
-              {found.slice(0, most).map(({ cursor, event }) => (
-                <Line key={cursor} event={event} showsPlace={!place.namespace} />
-              ))}
-            </ol>
-            {found.length > most && (
-              <button className="quiet wide" onClick={() => setMost(EVENTS_KEPT)}>
-                Show more
-              </button>
-            )}
-          </div>
-        ) : events.length > 0 ? (
-          <Empty>
-            None of the newest {events.length} events matches. Change the filter, or run{" "}
-            <code>simian audit export</code>.
-          </Empty>
-        ) : (
-          <Empty>Nothing has happened yet. Events appear here as they are recorded.</Empty>
-        )
-      }
-    </ReadPanel>
+    <Panel title="Audit feed" actions={actions}>
+      {!arena && (
+        <HistoryFilters
+          search={search}
+          workloads={events.map(({ event }) => event.target).filter(isOneName)}
+          people={events.map(({ event }) => event.payload?.actor).filter(isOneName)}
+        />
+      )}
+      <HistoryResults
+        search={search}
+        query={query}
+        rest={page}
+        noun={asksForFaults(search.asked) && !values.q && !values.show ? "fault" : "event"}
+        isEmpty={events.length === 0}
+        nothingYet="Nothing has happened yet. Events appear here as they are recorded."
+      >
+        <div className={arena && "scroll"} tabIndex={arena && 0}>
+          <ol className="feed">
+            {events.map(({ cursor, event }) => (
+              <Line key={cursor} event={event} showsPlace={!arena} />
+            ))}
+          </ol>
+        </div>
+      </HistoryResults>
+    </Panel>
   );
 }
+
+export const ArenaFeed = (arena: Arena): ReactNode => (
+  <Feed search={useSearch(["show", "q"])} arena={arena} />
+);

@@ -1,15 +1,15 @@
 import { type ReactNode, useDeferredValue, useMemo } from "react";
 import { Link } from "wouter";
-import { plural } from "../../shared/core/text.ts";
+import { hasWords, plural } from "../../shared/core/text.ts";
 import type { ClusterRow, Fleet } from "../deployments/fleet-reader.ts";
 import { useActive, useFleet, useReach } from "../deployments/hooks.ts";
 import { type Mode, modeOf } from "../modes.ts";
 import { Badge, LabelList, ModeBadge, None, ReachBadge } from "../parts/badges.tsx";
 import { Page } from "../parts/page.tsx";
 import { Empty, ReadPanel } from "../parts/panel.tsx";
-import { matches, SearchBox, useParam } from "../parts/search.tsx";
+import { SearchBox, useParam } from "../parts/search.tsx";
 import { type Column, Table } from "../parts/table.tsx";
-import { arenaPath, clusterPath } from "../paths.ts";
+import { arenaPath, clusterPath, PAST_FAULTS_PATH } from "../paths.ts";
 import { OpenIncidents } from "./incidents/open.tsx";
 import { type Active, RunningFaults } from "./running.tsx";
 import { LatestTrouble } from "./trouble.tsx";
@@ -81,7 +81,7 @@ function Clusters({ fleet, active, search }: { fleet: Fleet; active?: Active[]; 
         mode: modeOf(fleet, row),
         faults: byCluster && (byCluster.get(row.name)?.length ?? 0),
       }))
-      .filter((row) => matches(textOf(row), search))
+      .filter((row) => hasWords(textOf(row), search))
       .sort((a, b) => urgencyOf(b) - urgencyOf(a) || a.name.localeCompare(b.name, "en", { numeric: true }));
     if (rows.length > 0) return <Table columns={COLUMNS} rows={rows} keyOf={({ name }) => name} />;
     return (
@@ -108,7 +108,15 @@ export function FleetView(): ReactNode {
     </>
   );
   return (
-    <Page title="Fleet" status={status}>
+    <Page
+      title="Fleet"
+      status={status}
+      actions={
+        <Link className="button" href={PAST_FAULTS_PATH}>
+          Past faults
+        </Link>
+      }
+    >
       <OpenIncidents />
       <RunningFaults hint="Open an arena to inject a fault." />
       <ReadPanel

@@ -4,11 +4,13 @@ import { Link } from "wouter";
 import { countsOf, gateStatusOf } from "../../shared/gate/result.ts";
 import type { GateRun, GateStatus } from "../../shared/gate/schemas.ts";
 import { formatMs } from "../../shared/views/impact.ts";
+import { spelledOut } from "../../shared/views/reasons.ts";
 import { useRead } from "../deployments/hooks.ts";
 import { Badge, None, type Tone } from "../parts/badges.tsx";
-import { useMore } from "../parts/more.tsx";
+import { usePages } from "../parts/more.tsx";
 import { Facts, Page } from "../parts/page.tsx";
 import { Empty, Loaded, Panel, ReadPanel } from "../parts/panel.tsx";
+import { Sentence } from "../parts/sentence.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { ClockTime } from "../parts/time.tsx";
 import { faultPath, gateRunPath } from "../paths.ts";
@@ -29,19 +31,19 @@ const RUN_COLUMNS: Column<GateRun>[] = [
 ];
 
 export function GateRuns(place: { cluster: string; namespace?: string }): ReactNode {
-  const [limit, more] = useMore(5);
+  const { page, pager } = usePages("gates", 5);
   const columns = place.namespace ? RUN_COLUMNS : RUN_COLUMNS.toSpliced(1, 0, ARENA);
   return (
-    <ReadPanel title="Gate runs" query={useRead("gateRuns", { ...place, limit })}>
+    <ReadPanel title="Gate runs" query={useRead("gateRuns", { ...place, ...page })}>
       {(runs) =>
-        runs.length === 0 ? (
+        runs.length === 0 && !page.before ? (
           <Empty>
             No gate has run here. Each run of <code>simian gate</code> through this deployment is listed.
           </Empty>
         ) : (
           <>
             <Table columns={columns} rows={runs} keyOf={({ run_id }) => run_id} />
-            {more(runs.length)}
+            {pager(runs.map(({ run_id }) => run_id))}
           </>
         )
       }
@@ -58,10 +60,10 @@ const EXPERIMENT_COLUMNS: Column<GateRun["results"][number]>[] = [
     ({ fault, fault_uid: uid }) => (uid ? <Link href={faultPath(uid)}>{fault}</Link> : fault),
     "prose",
   ],
-  ["Verdict", (result) => <Badge tone={TONES[gateStatusOf(result)]}>{result.outcome}</Badge>],
+  ["Verdict", (result) => <Badge tone={TONES[gateStatusOf(result)]}>{spelledOut(result.outcome)}</Badge>],
   ["Longest outage", ({ impact }) => time(impact?.longest_outage_ms)],
   ["Recovery", ({ impact }) => time(impact?.recovery_ms)],
-  ["Detail", ({ detail }) => detail, "prose"],
+  ["Detail", ({ detail }) => <Sentence text={detail} />, "prose"],
 ];
 
 export function GateRunView({ id }: { id: string }): ReactNode {

@@ -9,8 +9,6 @@ import { APPLY_DOMAIN_PATH, START_DRILL_PATH } from "../paths.ts";
 import { useAtom } from "../state/atom.ts";
 import { ArenaView } from "./arena/index.tsx";
 import { ClusterView } from "./cluster.tsx";
-import { FaultView } from "./fault/index.tsx";
-import { Feed } from "./feed.tsx";
 import { FleetView } from "./fleet.tsx";
 import { GateRunView } from "./gates.tsx";
 import { ClusterRoute } from "./in-cluster.tsx";
@@ -39,6 +37,8 @@ const IncidentView = lazy(async () => ({ default: (await import("./incidents/inc
 const ResilienceView = lazy(async () => ({
   default: (await import("./resilience/index.tsx")).ResilienceView,
 }));
+const FaultView = lazy(async () => ({ default: (await import("./fault/index.tsx")).FaultView }));
+const ActivityView = lazy(async () => ({ default: (await import("./activity.tsx")).ActivityView }));
 const DrillsView = lazy(async () => ({ default: (await import("./drills.tsx")).DrillsView }));
 const DrillView = lazy(async () => ({ default: (await import("./drills.tsx")).DrillView }));
 
@@ -47,10 +47,10 @@ const Routes = (): ReactNode => (
     <Route path="/">
       <FleetView />
     </Route>
-    <Route path="/activity">
-      <Page key="activity" title="Activity">
-        <Feed />
-      </Page>
+    <Route path={/^\/activity(\/faults)?\/?$/}>
+      <Deferred what="the history">
+        <ActivityView />
+      </Deferred>
     </Route>
     <Route path="/incidents">
       <Deferred what="incidents">
@@ -83,7 +83,13 @@ const Routes = (): ReactNode => (
         </Deferred>
       )}
     </Route>
-    <Route path="/faults/:uid">{({ uid }) => <FaultView key={uid} uid={uid} />}</Route>
+    <Route path="/faults/:uid">
+      {({ uid }) => (
+        <Deferred what="the fault">
+          <FaultView key={uid} uid={uid} />
+        </Deferred>
+      )}
+    </Route>
     <Route path="/gates/:id">{({ id }) => <GateRunView key={id} id={id} />}</Route>
     <Route path="/clusters/:name">{({ name }) => <ClusterRoute name={name} view={ClusterView} />}</Route>
     <Route path="/clusters/:name/configuration">

@@ -4,6 +4,7 @@ import { Link } from "wouter";
 import type { Received } from "../../shared/api/routes.ts";
 import { SECOND_MS } from "../../shared/core/duration.ts";
 import { listed } from "../../shared/core/text.ts";
+import { nameOfWorkload } from "../../shared/views/fault-row.ts";
 import { useActive, useDeployment } from "../deployments/hooks.ts";
 import { Badge } from "../parts/badges.tsx";
 import { Empty, ReadPanel } from "../parts/panel.tsx";
@@ -12,7 +13,7 @@ import { clockTime, stopwatch, useTime } from "../parts/time.tsx";
 import { arenaPath, clusterPath, faultPath } from "../paths.ts";
 import { useAtom } from "../state/atom.ts";
 import { ClearAllButton, ClearButton, type Place } from "./controls.tsx";
-import { nameOfWorkload, requesterOf } from "./wording.ts";
+import { requesterOf } from "./wording.ts";
 
 export type Active = Received<"active">[number];
 

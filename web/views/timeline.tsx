@@ -2,16 +2,18 @@ import type { ReactNode } from "react";
 import type { AuditEvent } from "../../shared/runtime/audit.ts";
 import { sentenceOf } from "../../shared/views/sentences.ts";
 import { ClockTime } from "../parts/time.tsx";
-import { toneOf } from "./feed.tsx";
+import { EventText, toneOf } from "./event-text.tsx";
 
 export const Timeline = ({ events }: { events: AuditEvent[] }): ReactNode => (
   <ol className="timeline">
     {events.map((event, at) => (
       <li key={at} className={toneOf(event)}>
         <p className="muted">
-          <ClockTime at={event.ts} /> <code>{event.event}</code>
+          <ClockTime at={event.ts} />
         </p>
-        <p>{sentenceOf(event)}</p>
+        <p>
+          <EventText text={sentenceOf(event)} />
+        </p>
       </li>
     ))}
   </ol>

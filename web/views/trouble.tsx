@@ -4,6 +4,7 @@ import type { ClusterRow } from "../deployments/fleet-reader.ts";
 import { None } from "../parts/badges.tsx";
 import { Ago } from "../parts/time.tsx";
 import { arenaPath, clusterPath, faultPath, incidentPath } from "../paths.ts";
+import { EventText } from "./event-text.tsx";
 
 /** An unreachable cluster shows that, and not its earlier trouble. */
 export function LatestTrouble({ cluster: { name, reach, trouble } }: { cluster: ClusterRow }): ReactNode {
@@ -15,15 +16,16 @@ export function LatestTrouble({ cluster: { name, reach, trouble } }: { cluster: 
     );
   }
   if (!trouble) return <None />;
-  const { at, grave, summary, arena, fault_uid: uid, incident_uid: incident } = trouble;
+  const { at, grave, summary, fault, arena, fault_uid: uid, incident_uid: incident } = trouble;
   const record = incident ? incidentPath(incident) : uid && faultPath(uid);
   const place = arena ? arenaPath(name, arena) : clusterPath(name);
   return (
-    <span className={`clamp ${grave ? "bad-text" : ""}`} title={summary}>
+    <span className={`clamp ${grave ? "bad-text" : ""}`}>
       <Link href={record || place}>
+        {fault && `${fault}, `}
         <Ago at={at} />
-      </Link>{" "}
-      {summary}
+      </Link>
+      : <EventText text={summary} />
     </span>
   );
 }

@@ -2,7 +2,7 @@
 import { formatDuration, SECOND_MS } from "../../core/duration.ts";
 import { CLOCK_SKEW_MS } from "../../runtime/step.ts";
 import { listed } from "../../core/text.ts";
-import type { Verdict } from "../../views/fault-row.ts";
+import { titleOf, type Verdict } from "../../views/fault-row.ts";
 import type { Impact } from "../../views/impact.ts";
 import { isDialCheck, sampleIntervalOf } from "../checks.ts";
 import { impactOf, bystanderHarms } from "../measure/impact.ts";
@@ -191,7 +191,7 @@ export function judgementOn(evidence: VerdictEvidence): Judgement {
   const recoveryMs = recovery.state === "recovered" ? Math.max(0, recovery.at - struckAt) : undefined;
   const impact = impactOf(tally, until, recoveryMs);
 
-  const others = overlap.others.map(({ kind, uid }) => `${kind} ${uid}`);
+  const others = overlap.others.map(({ kind, workloads, uid }) => `${titleOf({ kind, workloads })} (${uid})`);
   const parts = [
     ...(verdict === "degraded" || verdict === "survived" ? [impact.summary, why] : [why, impact.summary]),
     verdict !== "unverified" && tally.hole,

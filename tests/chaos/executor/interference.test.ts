@@ -93,7 +93,9 @@ test("a verdict names the faults that shared the arena", async () => {
     await plane.submit("PodKill", "catalog"),
     await plane.submit("ScaleDown", "payments"),
   ];
-  expect((await plane.closed(first)).verdict_detail).toContain(`overlapped with ScaleDown ${second}`);
+  expect((await plane.closed(first)).verdict_detail).toContain(
+    `overlapped with ScaleDown on payments (${second})`,
+  );
 });
 
 describe("the verdict is unverified", () => {

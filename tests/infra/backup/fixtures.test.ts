@@ -93,7 +93,13 @@ describe.each(readdirSync(FIXTURES))("what %s wrote", (release) => {
         candidates.find(({ schema }) => schema.safeParse(valueOf(entry)).success) ?? candidates[0];
       const value = decode(collection, entry);
       expect({ [path]: z.encode(collection.schema, value) }).toMatchObject({ [path]: valueOf(entry) });
-      expect({ [path]: entry.fields }).toEqual({ [path]: collection.fields?.(value) ?? {} });
+      const fields = collection.fields?.(value) ?? {};
+      // A fault's row without keys has indexes of its own.
+      const isUnkeyed = entry.collection === "fault_rows" && "at" in entry.fields;
+      const { cluster, arena, received: at, expires } = fields;
+      expect({ [path]: entry.fields }).toEqual({
+        [path]: isUnkeyed ? { cluster, arena, at, expires } : fields,
+      });
     }
   });
 
@@ -122,6 +128,13 @@ describe.each(readdirSync(FIXTURES))("what %s wrote", (release) => {
     expect(active).toMatchObject({
       manifest: { resource_kind: "ScaleDown", targets: [{ name: "catalog" }] },
     });
+    const search = { namespace: "shop", workload: "catalog", kind: "ScaleDown" };
+    expect((await plane.call("searchFaults", search)).faults[0].fault_uid).toBe(active.fault_uid);
+    expect((await plane.call("searchEvents", { q: "ScaleDown on catalog undo" })).events).toContainEqual(
+      expect.objectContaining({
+        event: expect.objectContaining({ fault_uid: active.fault_uid, target: "catalog" }),
+      }),
+    );
     expect(runs).toMatchObject([{ outcome: "passed" }]);
     expect(await plane.call("incidents")).toMatchObject([{ open: true }, { open: false, status: "success" }]);
     expect(await plane.call("cycles")).toContainEqual(expect.objectContaining({ outcome: "completed" }));

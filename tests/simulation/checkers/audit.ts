@@ -4,7 +4,8 @@ import type { AuditEvent } from "../../../shared/runtime/audit.ts";
 import { eventsAfter, START_OF_LOG } from "../../../shared/runtime/event-log.ts";
 import { CLEAR_FAILED } from "../../../shared/views/fault-row.ts";
 import { cycleRows, faultRows, incidentRows } from "../../../shared/views/export.ts";
-import { newestCycles, newestFaults } from "../../../shared/views/stored-rows.ts";
+import { newestFaults } from "../../../shared/views/fault-search.ts";
+import { newestCycles } from "../../../shared/views/stored-rows.ts";
 import type { Request } from "../observations.ts";
 import { Violation, type Checker, type Commit, type Observer } from "./observer.ts";
 

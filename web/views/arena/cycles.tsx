@@ -7,7 +7,7 @@ import { isAutonomous } from "../../../shared/fleet/settings.ts";
 import type { CycleRow, CycleSkip } from "../../../shared/views/cycle-row.ts";
 import { useFleet, useRead } from "../../deployments/hooks.ts";
 import { Badge, type Tone } from "../../parts/badges.tsx";
-import { useMore } from "../../parts/more.tsx";
+import { usePages } from "../../parts/more.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { Ago, ClockTime } from "../../parts/time.tsx";
@@ -104,8 +104,9 @@ const COLUMNS: Column<CycleRow>[] = [
 ];
 
 export function Cycles(arena: Arena): ReactNode {
-  const [shown, more] = useMore(CYCLES_SHOWN);
-  const query = useRead("cycles", { ...arena, limit: Math.max(shown, CYCLES_READ) });
+  const { page, pager } = usePages("cycles", CYCLES_SHOWN);
+  const query = useRead("cycles", { ...arena, limit: CYCLES_READ });
+  const history = useRead("cycles", { ...arena, ...(page.before ? page : { limit: CYCLES_READ }) });
   const mode = useFleet().data?.clusters.find(({ name }) => name === arena.cluster)?.autonomous;
   const isOn = mode && isAutonomous(mode, arena.namespace);
   const next = (
@@ -122,18 +123,18 @@ export function Cycles(arena: Arena): ReactNode {
           return <Empty>No plan yet. Each cycle forms a hypothesis to test.</Empty>;
         }}
       </ReadPanel>
-      <ReadPanel title="Cycle history" query={query}>
+      <ReadPanel title="Cycle history" query={history}>
         {(cycles) =>
-          cycles.length === 0 ? (
+          cycles.length === 0 && !page.before ? (
             <Empty>No cycle has run here. {next}.</Empty>
           ) : (
             <>
               <Table
                 columns={COLUMNS}
-                rows={cycles.slice(0, shown)}
+                rows={cycles.slice(0, page.limit)}
                 keyOf={(row) => row.cycle_id ?? row.started_at}
               />
-              {more(Math.min(cycles.length, shown))}
+              {pager(cycles.map(({ cycle_id }) => cycle_id))}
             </>
           )
         }

@@ -8,7 +8,7 @@ import { Page } from "../../parts/page.tsx";
 import { Needs, useWhyNot } from "../../parts/role.tsx";
 import { assessPath, checksPath, configPath, injectPath, resiliencePath } from "../../paths.ts";
 import { PauseButton } from "../controls.tsx";
-import { Feed } from "../feed.tsx";
+import { ArenaFeed } from "../feed.tsx";
 import { GateRuns } from "../gates.tsx";
 import { type ArenaProps, crumbsTo } from "../in-cluster.tsx";
 import { PastFaults } from "../past-faults.tsx";
@@ -65,7 +65,7 @@ export function ArenaView({ fleet, cluster, namespace }: ArenaProps): ReactNode 
       <Cycles {...arena} />
       <PastFaults {...arena} />
       <GateRuns {...arena} />
-      <Feed {...arena} />
+      <ArenaFeed {...arena} />
     </Page>
   );
 }

@@ -1,12 +1,12 @@
 // The dependency graph, and ready against wanted replicas.
 import { lazy, type ReactNode } from "react";
 import type { Arena } from "../../../shared/core/names.ts";
-import { listed, plural } from "../../../shared/core/text.ts";
+import { hasWords, listed, plural } from "../../../shared/core/text.ts";
 import { useActive, useRead } from "../../deployments/hooks.ts";
 import { Badge, None } from "../../parts/badges.tsx";
 import { Deferred } from "../../parts/boundary.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
-import { matches, useParam } from "../../parts/search.tsx";
+import { useParam } from "../../parts/search.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { ClockTime } from "../../parts/time.tsx";
 import { activeIn } from "../running.tsx";
@@ -57,7 +57,7 @@ export function Workloads(arena: Arena): ReactNode {
   const workloads = query.data ? workloadHealthOf(query.data, faults) : [];
   const [search, setSearch] = useParam("workload");
   const isLong = workloads.length > ROWS_SHOWN;
-  const found = isLong ? unhealthyFirst(workloads).filter(({ name }) => matches(name, search)) : workloads;
+  const found = isLong ? unhealthyFirst(workloads).filter(({ name }) => hasWords(name, search)) : workloads;
   const preferred = search ? found : found.filter(({ state }) => state !== "healthy");
   const calls = query.data ? callsAmongWorkloads(query.data) : {};
   const drawn = visibleWorkloads(workloads, preferred, calls);

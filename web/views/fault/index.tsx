@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Received } from "../../../shared/api/routes.ts";
 import { listed } from "../../../shared/core/text.ts";
+import { titleOf } from "../../../shared/views/fault-row.ts";
 import { formatMs } from "../../../shared/views/impact.ts";
 import { useActive, useRead } from "../../deployments/hooks.ts";
 import { Badge, YesNo, VerdictBadge } from "../../parts/badges.tsx";
@@ -11,7 +12,7 @@ import { useClusterInView } from "../../shell/halt.tsx";
 import { crumbsTo } from "../in-cluster.tsx";
 import { RunningList } from "../running.tsx";
 import { Timeline } from "../timeline.tsx";
-import { endingOf, requesterOf, titleOf } from "../wording.ts";
+import { endingOf, requesterOf } from "../wording.ts";
 import { Chart } from "./chart.tsx";
 import { ImpactPanel } from "./impact.tsx";
 

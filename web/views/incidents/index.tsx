@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import type { Received } from "../../../shared/api/routes.ts";
 import { useRead } from "../../deployments/hooks.ts";
 import { None } from "../../parts/badges.tsx";
-import { useMore } from "../../parts/more.tsx";
+import { usePages } from "../../parts/more.tsx";
 import { Page } from "../../parts/page.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
 import { Sentence } from "../../parts/sentence.tsx";
@@ -64,12 +64,12 @@ const COLUMNS: Column<Domain>[] = [
 ];
 
 export function IncidentsView(): ReactNode {
-  const [limit, more] = useMore(20);
+  const { page, pager } = usePages("incidents", 20);
   const domains = useRead("domains", {}, pollMs);
   return (
     <Page title="Incidents">
       <OpenIncidents />
-      <ReadPanel title="Past incidents" query={useRead("incidents", { limit })}>
+      <ReadPanel title="Past incidents" query={useRead("incidents", page)}>
         {(rows) => {
           const past = rows.filter(({ open }) => !open);
           return (
@@ -77,9 +77,9 @@ export function IncidentsView(): ReactNode {
               {past.length > 0 ? (
                 <IncidentTable rows={past} />
               ) : (
-                <Empty>None has ended yet. One opens when an SLO of a domain burns.</Empty>
+                !page.before && <Empty>None has ended yet. One opens when an SLO of a domain burns.</Empty>
               )}
-              {more(rows.length)}
+              {pager(rows.map(({ incident_uid }) => incident_uid))}
             </>
           );
         }}

@@ -5,13 +5,13 @@ import type { ArenaSummary } from "../../../shared/chaos/resilience/schemas.ts";
 import { MINUTE_MS, SECOND_MS } from "../../../shared/core/duration.ts";
 import { formatError } from "../../../shared/core/errors.ts";
 import type { Arena } from "../../../shared/core/names.ts";
-import { listed } from "../../../shared/core/text.ts";
+import { hasWords, listed } from "../../../shared/core/text.ts";
 import { arenaName, arenaTable, worstFirst } from "../../../shared/report/score.ts";
 import { useDeployment, useFleet, useReach, useRead } from "../../deployments/hooks.ts";
 import { renderMarkup } from "../../parts/markup.tsx";
 import { type Crumb, Page } from "../../parts/page.tsx";
 import { Empty, Loaded, Loading, Panel, Stale } from "../../parts/panel.tsx";
-import { matches, SearchBox, useParam } from "../../parts/search.tsx";
+import { SearchBox, useParam } from "../../parts/search.tsx";
 import { Sentence } from "../../parts/sentence.tsx";
 import { resiliencePath } from "../../paths.ts";
 import { useClusterInView } from "../../shell/halt.tsx";
@@ -46,7 +46,7 @@ function Capped({
 
 function Arenas({ arenas }: { arenas: ArenaSummary[] }): ReactNode {
   const [search, setSearch] = useParam("q");
-  const found = worstFirst(arenas).filter((arena) => matches(arenaName(arena), search));
+  const found = worstFirst(arenas).filter((arena) => hasWords(arenaName(arena), search));
   const isMiss = found.length === 0 && arenas.length > 0;
   return (
     <>
