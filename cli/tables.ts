@@ -6,7 +6,7 @@ import { oneLine, plural } from "../shared/core/text.ts";
 import { resumeCommand } from "../shared/fleet/halt.ts";
 import type { CycleOutlook } from "../shared/chaos/schemas.ts";
 import { whyClosed } from "../shared/fleet/windows.ts";
-import type { CycleRow } from "../shared/views/cycle-row.ts";
+import { type CycleRow, describeOutcome } from "../shared/views/cycle-row.ts";
 import { type FaultRow, targetsOf } from "../shared/views/fault-row.ts";
 import { type Columns, plainLine, tableOf } from "./output.ts";
 
@@ -43,7 +43,7 @@ export const cycleTable = (rows: CycleRow[]): string[] =>
   fleetTable(rows, {
     STARTED: (row) => toSecond(row.started_at),
     NAMESPACE: (row) => row.namespace,
-    OUTCOME: (row) => row.outcome,
+    OUTCOME: (row) => (row.outcome === "skipped" ? describeOutcome(row) : row.outcome),
     REASON: (row) => row.reason,
     PLAN: (row) => row.plan_id,
     APPLIED: (row) => row.applied.length,
@@ -116,7 +116,8 @@ export function autonomyLines({ settings, source, halted, cycles = [] }: Receive
   ];
 }
 
-export const clearedLines = ({ cleared, failed }: Received<"clearAll">): string[] => [
+export const clearedLines = ({ cleared, cancelled, failed }: Received<"clearAll">): string[] => [
   `Cleared ${plural(cleared.length, "fault")}${cleared.length > 0 ? `: ${cleared.join(", ")}` : ""}`,
+  ...(cancelled ? [`Cancelled ${plural(cancelled.length, "waiting fault")}: ${cancelled.join(", ")}`] : []),
   ...Object.entries(failed).map(([uid, error]) => `NOT cleared yet: ${uid}: ${error}`),
 ];

@@ -8,7 +8,8 @@ import type { Ports } from "../../shared/runtime/ports.ts";
 import { messageOf } from "../../shared/core/text.ts";
 
 const REPLAYED = 200;
-const KEEPALIVE_MS = 20 * SECOND_MS;
+/** The console takes a few that are missing for a control plane that has frozen. */
+const KEEPALIVE_MS = 2 * SECOND_MS;
 /** Cloud Run does not say when an HTTP/1.1 client has gone, so a closed tab's stream has to end by itself. */
 const LIFE_MS = 60 * SECOND_MS;
 const RECONNECT_MS = SECOND_MS;

@@ -7,10 +7,12 @@ import { arenaResilience, fleetResilience } from "../../shared/api/resilience-vi
 import type { HandlersOf } from "../../shared/api/route.ts";
 import type { ROUTES } from "../../shared/api/routes.ts";
 import type { BaselineStatus, FaultRequest } from "../../shared/api/schemas.ts";
+import { underWay } from "../../shared/api/under-way.ts";
 import { configure, readAutonomy, resetSettings, setPaused } from "../../shared/chaos/autonomy.ts";
 import { readChecks, storeChecks } from "../../shared/chaos/checks.ts";
 import { validateManifest } from "../../shared/chaos/executor/validate.ts";
-import { awaitAnswer, clearFault, submitFault } from "../../shared/chaos/executor/submit.ts";
+import { clearFault, clearFaults, haltFaults } from "../../shared/chaos/executor/stop.ts";
+import { awaitAnswer, submitFault } from "../../shared/chaos/executor/submit.ts";
 import {
   ARENAS,
   CATALOG,
@@ -44,10 +46,10 @@ import {
 } from "../../shared/fleet/baseline.ts";
 import { haltOn } from "../../shared/fleet/halt.ts";
 import { readSettings } from "../../shared/fleet/settings.ts";
+import { stopGate } from "../../shared/gate/stop.ts";
 import { newestGateRuns, readGateRun, storeGateRun } from "../../shared/gate/stored.ts";
-import { awaitUndone, endFaults } from "../../shared/lease/clear.ts";
 import { forgetCluster } from "../../shared/lease/forget.ts";
-import { halt, resume } from "../../shared/lease/halt.ts";
+import { resume } from "../../shared/lease/halt.ts";
 import { busyClusters, faultsIn, readLedger } from "../../shared/lease/ledger.ts";
 import { recordResponse } from "../../shared/pager/page.ts";
 import { newestFaults } from "../../shared/views/fault-search.ts";
@@ -98,10 +100,10 @@ export function handlersFor(
   const everyOr = (cluster: string | undefined): ClusterConfig[] =>
     cluster === undefined ? config.clusters : [clusterOf({ cluster })];
   /** A cluster that has left the configuration counts while it has faults: they are the easiest to lose sight of. */
-  const busyOr = async (cluster: string | undefined): Promise<string[]> => {
-    const busy = await busyClusters(store);
-    return cluster === undefined ? busy : [busy.includes(cluster) ? cluster : clusterOf({ cluster }).name];
-  };
+  const knownOrBusy = async (cluster: string | undefined): Promise<string | undefined> =>
+    cluster === undefined || (await busyClusters(store)).includes(cluster)
+      ? cluster
+      : clusterOf({ cluster }).name;
   const autonomousIn = async (cluster: ClusterConfig): Promise<string[]> => {
     const { enabled, namespaces } = await readSettings(from, cluster);
     return enabled ? namespaces : [];
@@ -182,11 +184,13 @@ export function handlersFor(
     },
 
     async active({ cluster, namespace, limit }) {
-      const names = await busyOr(cluster);
+      const only = await knownOrBusy(cluster);
+      const names = only === undefined ? await busyClusters(store) : [only];
       return (await Promise.all(names.map((name) => activeFaults(store, name, namespace))))
         .flat()
         .slice(0, limit);
     },
+    underWay: async ({ cluster }) => underWay(ports, await knownOrBusy(cluster)),
     faults: (input) => newestFaults(store, located(input)),
     fault: ({ uid }) => faultDetail(store, uid),
     cycles: (input) => newestCycles(store, located(input)),
@@ -254,10 +258,8 @@ export function handlersFor(
         manifest,
       };
     },
-    async clear({ uid }, { email }) {
-      await clearFault(ports, uid, email);
-      return { cleared: true };
-    },
+    clear: async ({ uid }, { email }) => ({ cleared: true, already: await clearFault(ports, uid, email) }),
+    stopGate: async ({ uid }, { email }) => ({ already_by: await stopGate(ports, uid, email) }),
     async plan({ cluster, namespace, ...given }, { email: actor }) {
       const caps = overlay(await readSettings(from, clusterOf({ cluster })), given);
       const { max_faults_per_cycle, max_severity_per_cycle, hypothesis } = caps;
@@ -297,15 +299,10 @@ export function handlersFor(
     },
     reset: (input, { email }) => resetSettings(ports, clusterOf(input), email, input.expected),
     pause: (input, { email }) => setPaused(ports, clusterOf(input), email, input.paused, input.namespace),
-    async clearAll({ cluster, namespace }, { email: actor }) {
-      const clusters = await busyOr(cluster);
-      return awaitUndone(
-        ports,
-        await endFaults(ports, clusters, { reason: "explicit-clear", actor }, namespace),
-      );
-    },
+    clearAll: async ({ cluster, namespace }, { email }) =>
+      clearFaults(ports, { cluster: await knownOrBusy(cluster), namespace }, email),
     // Other fields are ignored, and a namespace never narrows it: an emergency stop is not refused for saying too much.
-    halt: ({ cluster }, { email }) => halt(ports, email, cluster),
+    halt: ({ cluster }, { email }) => haltFaults(ports, email, cluster),
     forget: async ({ cluster }, { email }) => ({ abandoned: await forgetCluster(ports, cluster, email) }),
     resume: async ({ cluster, fleet_only }, { email }) => ({
       resumed: await resume(ports, email, cluster, fleet_only),

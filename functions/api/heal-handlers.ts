@@ -26,6 +26,7 @@ import { describeProblem } from "../../shared/heal/domain/problem.ts";
 import { type ApprovalAnswer, answer } from "../../shared/heal/govern/waiting.ts";
 import { startIncident } from "../../shared/heal/incident/open.ts";
 import { requireNotWithdrawn } from "../../shared/heal/incident/recheck.ts";
+import { keepRemedy, undoRemedy } from "../../shared/heal/incident/take-back.ts";
 import { calibrationOf } from "../../shared/heal/learn/calibration.ts";
 import { newestCases } from "../../shared/heal/learn/cases.ts";
 import { trustIn } from "../../shared/heal/learn/trust.ts";
@@ -67,6 +68,8 @@ export function healHandlersFor(ports: Ports, load = loadHere): Handlers {
     approve: answering("approve"),
     deny: answering("deny"),
     force: answering("force"),
+    undo: async (ref, { email }) => undoRemedy(ports, await uidOf(ports, ref), email),
+    keep: async (ref, { email }) => keepRemedy(ports, await uidOf(ports, ref), email),
     async cases({ cluster, limit, after }) {
       const position = after === undefined ? undefined : parseJson(Cursor, after);
       if (after !== undefined && !position)

@@ -16,6 +16,8 @@ export const UNTHROTTLED_ROUTES: readonly RouteName[] = [
   "deny",
   "stopDrill",
   "stopAssessment",
+  "stopGate",
+  "undo",
 ];
 
 export class TooManyRequests extends RequestError {

@@ -4,7 +4,7 @@ import { FAULT, readAnswer, type Running } from "../chaos/executor/fault.ts";
 import { FaultUid, unknownFault } from "../chaos/executor/submit.ts";
 import type { Manifest } from "../chaos/manifest.ts";
 import { EMPTY_TALLY, latestReadings, type Tally } from "../chaos/measure/tally.ts";
-import { reader } from "../runtime/collection.ts";
+import { type Reader, reader } from "../runtime/collection.ts";
 import { SECOND_MS, timestamp } from "../core/duration.ts";
 import { eventsOfFault } from "../runtime/event-log.ts";
 import { readState } from "../runtime/record.ts";
@@ -44,41 +44,42 @@ const madeWorkloads = ({ change }: Lease): string[] =>
     kind === "Deployment" || kind === "Job" ? `${namespace}/${kind}/${name}` : [],
   );
 
+/** Empty once its lease has ended. */
+export async function activeFault(from: Reader, id: string): Promise<ActiveFault[]> {
+  const [lease, fault, row] = await Promise.all([
+    readState(from, LEASE, id),
+    readState(from, FAULT, id),
+    from.get(FAULT_ROWS, id),
+  ]);
+  if (!lease || lease.phase === "ended") return [];
+  const manifest = fault?.manifest ?? manifestOfLease(lease);
+  return [
+    {
+      fault_uid: id,
+      cluster: lease.cluster,
+      engine_uid: lease.mark.lease,
+      manifest,
+      state: lease.phase,
+      applied_at: timestamp(lease.grantedAt),
+      deadline: timestamp(lease.mark.deadline),
+      holder: lease.holder,
+      last_beat: timestamp(Math.max(lease.grantedAt, fault?.tally.samples.at(-1)?.at ?? 0)),
+      ends_in_cluster: !driverOf(lease.change).outlastsDeadline(lease.change),
+      undo_error: lease.undoError,
+      requested_by: row?.requested_by,
+      workloads: [...(row?.workloads ?? []), ...madeWorkloads(lease)],
+      failing_checks: fault?.phase === "running" ? failingChecks(fault) : [],
+    },
+  ];
+}
+
 export async function activeFaults(
   store: Store,
   cluster: string,
   namespace?: string,
 ): Promise<ActiveFault[]> {
   const from = reader(store);
-  const found = faultsIn(await readLedger(from, cluster), namespace).map(
-    async ({ id }): Promise<ActiveFault[]> => {
-      const [lease, fault, row] = await Promise.all([
-        readState(from, LEASE, id),
-        readState(from, FAULT, id),
-        from.get(FAULT_ROWS, id),
-      ]);
-      if (!lease || lease.phase === "ended") return [];
-      const manifest = fault?.manifest ?? manifestOfLease(lease);
-      return [
-        {
-          fault_uid: id,
-          cluster,
-          engine_uid: lease.mark.lease,
-          manifest,
-          state: lease.phase,
-          applied_at: timestamp(lease.grantedAt),
-          deadline: timestamp(lease.mark.deadline),
-          holder: lease.holder,
-          last_beat: timestamp(Math.max(lease.grantedAt, fault?.tally.samples.at(-1)?.at ?? 0)),
-          ends_in_cluster: !driverOf(lease.change).outlastsDeadline(lease.change),
-          undo_error: lease.undoError,
-          requested_by: row?.requested_by,
-          workloads: [...(row?.workloads ?? []), ...madeWorkloads(lease)],
-          failing_checks: fault?.phase === "running" ? failingChecks(fault) : [],
-        },
-      ];
-    },
-  );
+  const found = faultsIn(await readLedger(from, cluster), namespace).map(({ id }) => activeFault(from, id));
   return (await Promise.all(found)).flat();
 }
 

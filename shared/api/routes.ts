@@ -24,6 +24,7 @@ import { HISTORY_ROUTES } from "./history-routes.ts";
 import { admin, get, post } from "./route.ts";
 import * as shapes from "./schemas.ts";
 import { FaultRequest, InArena, InCluster, limitOf, MaybeInArena } from "./schemas.ts";
+import { UNDER_WAY_ROUTES } from "./under-way-routes.ts";
 
 const OneFault = InCluster.extend({ uid: z.string() });
 const IF_UNCHANGED = "As they were read. If they have changed since, it is refused with conflict";
@@ -167,7 +168,15 @@ export const ROUTES = {
     FaultRequest,
     shapes.Translated,
   ),
-  clear: post("faults/{uid}/clear", "Ends a fault", OneFault, z.object({ cleared: z.literal(true) })),
+  clear: post(
+    "faults/{uid}/clear",
+    "Ends a fault",
+    OneFault,
+    z.object({
+      cleared: z.literal(true),
+      already: z.string().optional().describe("How it had ended, if it had"),
+    }),
+  ),
   plan: post("plan", "Makes a plan, and applies nothing", InArena.extend(CycleCaps.partial().shape), Plan),
   recordGateRun: post(
     "gates",
@@ -263,6 +272,7 @@ export const ROUTES = {
   ),
 
   ...HISTORY_ROUTES,
+  ...UNDER_WAY_ROUTES,
   ...DOCTOR_ROUTES,
   ...ASSESS_ROUTES,
   ...HEAL_ROUTES,

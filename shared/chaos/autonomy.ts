@@ -1,10 +1,18 @@
 // Changing autonomous mode's settings, and keeping each arena's cycle record in line with them.
 import { z } from "zod";
 import { reader } from "../runtime/collection.ts";
-import { type ClusterConfig, EVERY_ARENA, overlay, SettingFields, type Settings } from "../config/config.ts";
+import {
+  type ClusterConfig,
+  EVERY_ARENA,
+  overlay,
+  SettingFields,
+  type Settings,
+  VERSION,
+} from "../config/config.ts";
 import { timestamp } from "../core/duration.ts";
 import { RequestError } from "../core/errors.ts";
 import { arenaId } from "../core/names.ts";
+import { markUnderWay } from "../runtime/due.ts";
 import type { Ports } from "../runtime/ports.ts";
 import { nudge, readState, writeRecord } from "../runtime/record.ts";
 import { transact, type Transaction } from "../runtime/transaction.ts";
@@ -164,12 +172,13 @@ export const setPaused = (
     paused: pausedAfter(before, namespace, paused),
   }));
 
-/** After a change of configuration, brings the cycles in line with it, and sweeps. Otherwise it costs one read. */
+/** After an upgrade or a change of configuration, brings the cycles in line with it, and sweeps. Otherwise it costs one read. */
 export async function followConfig(ports: Ports): Promise<void> {
   const { clusters } = ports.config;
-  const configured = JSON.stringify(
+  const configured = JSON.stringify([
+    VERSION,
     clusters.map(({ name, address, autonomous, limits }) => [name, address, autonomous, limits.min_cooldown]),
-  );
+  ]);
   if ((await readInstallation(reader(ports.store)))?.configured === configured) return;
   for (const config of clusters) {
     await transact(ports, async (tx) => {
@@ -178,5 +187,6 @@ export async function followConfig(ports: Ports): Promise<void> {
       await sweepNow(tx, config.name);
     });
   }
+  await markUnderWay(ports);
   await transact(ports, (tx) => updateInstallation(tx, ports, { configured }));
 }

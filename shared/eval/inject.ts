@@ -1,7 +1,8 @@
 // Puts a scenario's faults in place through the executor, and clears away what it used to see them.
 import { kindOf } from "../chaos/catalog.ts";
 import { FAULT, type Running } from "../chaos/executor/fault.ts";
-import { awaitAnswer, clearFault, submitFault } from "../chaos/executor/submit.ts";
+import { clearFault } from "../chaos/executor/stop.ts";
+import { awaitAnswer, submitFault } from "../chaos/executor/submit.ts";
 import { type Manifest, printManifest } from "../chaos/manifest.ts";
 import { dials } from "../chaos/probes/probe.ts";
 import { removeProber } from "../chaos/probes/prober.ts";

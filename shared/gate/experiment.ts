@@ -10,6 +10,7 @@ import { poll } from "../runtime/poll.ts";
 import { messageOf } from "../core/text.ts";
 import type { Gate, GateExperiment } from "./file.ts";
 import type { ExperimentResult } from "./result.ts";
+import { GATE_PLAN } from "./schemas.ts";
 import { newId } from "../runtime/ids.ts";
 import type { Ports } from "../runtime/ports.ts";
 
@@ -73,7 +74,8 @@ async function submit({ client, clock, gate, stop }: GateContext, manifest: Subm
   try {
     return (await client.call("submit", { cluster, manifest, checks }, stop)).fault_uid;
   } catch (error) {
-    if (!stop.aborted && !(error instanceof Unanswered)) throw error;
+    // One that was cancelled as it waited may say that the gate is stopped.
+    if (!stop.aborted && !(error instanceof Unanswered) && !hasCode(error, "cancelled")) throw error;
     const find = async (): Promise<string | undefined> =>
       (await client.call("faults", { cluster, namespace }).catch(() => [])).find(
         ({ plan_id }) => plan_id === manifest.plan_id,
@@ -115,7 +117,15 @@ function endOf({
   refusal,
   refusal_code: code,
   error,
+  gate_stopped_by: stoppedBy,
 }: Received<"fault">): ExperimentEnd {
+  if (stoppedBy !== undefined) {
+    const stopped = `${stoppedBy} stopped the gate`;
+    // What it had found by then stands.
+    return verdict === "degraded" || verdict === "not-recovered"
+      ? { fault_uid, outcome: verdict, detail: verdict_detail, impact, unsafe: stopped }
+      : { fault_uid, outcome: "interrupted", detail: stopped, unsafe: stopped };
+  }
   if (verdict === undefined)
     return {
       fault_uid,
@@ -174,7 +184,7 @@ export async function runExperiment(
   const { clock } = context;
   const until = clock.now() + context.maxWaitMs;
   for (let submissions = 1; ; submissions++) {
-    const sent = { rationale: name, ...printManifest(manifest), plan_id: newId("gate", context) };
+    const sent = { rationale: name, ...printManifest(manifest), plan_id: newId(GATE_PLAN, context) };
     const noCapacity = await awaitCapacity(context, sent, until);
     if (noCapacity) {
       const waited = `there was no room within ${formatDuration(context.maxWaitMs)}, the --max-wait`;

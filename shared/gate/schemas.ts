@@ -67,3 +67,6 @@ export const GateRun = z.object({
   results: z.array(Result.extend({ impact: Impact.omit({ checks: true, containers: true }).optional() })),
 });
 export type GateRun = z.infer<typeof GateRun>;
+
+/** The prefix of the plan id that each of a gate's faults has. */
+export const GATE_PLAN = "gate";

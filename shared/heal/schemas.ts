@@ -143,3 +143,15 @@ export type Reliability = z.infer<typeof Reliability>;
 
 export const Calibration = z.object({ all: Reliability, drills: Reliability, incidents: Reliability });
 export type Calibration = z.infer<typeof Calibration>;
+
+export const TakenBack = z.object({
+  action: z.string(),
+  /** One that is "undoing" is still being retried. */
+  state: z.enum(["undone", "undoing", "failed"]),
+  error: z.string().optional(),
+  /** What the undo has not put back, and why. */
+  left: z.array(z.string()),
+  /** Who had asked for it before. */
+  already_by: z.string().optional(),
+});
+export type TakenBack = z.infer<typeof TakenBack>;

@@ -46,12 +46,14 @@ function emitHaltEvent(
   });
 }
 
-/** The record is left due, so its step clears the faults even if this worker dies. */
-export async function saveHalt(tx: Transaction, { scope, by, at }: HaltRequest): Promise<void> {
+/** The record is left due, so its step clears the faults even if this worker dies. Resolves to whose halt was in force. */
+export async function saveHalt(tx: Transaction, { scope, by, at }: HaltRequest): Promise<string | undefined> {
   const before = await readState(tx, HALT, scope);
-  emitHaltEvent(tx, scope, by, "halt", before !== undefined && before.resumedAt === undefined);
+  const already = before?.resumedAt === undefined ? before?.by : undefined;
+  emitHaltEvent(tx, scope, by, "halt", already !== undefined);
   const orders = [...(before?.orders ?? []), at].slice(-REQUESTS_KEPT);
   await writeRecord(tx, HALT, scope, { state: { by, at: tx.now, orders }, dueAt: tx.now + SECOND_MS });
+  return already;
 }
 
 /**
@@ -78,9 +80,9 @@ async function sendUnsaved(
 export async function halt(ports: Ports, actor: string, cluster?: string): Promise<Halted> {
   const request = { scope: scopeOf(ports, cluster), by: actor, at: ports.clock.now() };
   try {
-    await transact(ports, (tx) => saveHalt(tx, request));
+    const already = await transact(ports, (tx) => saveHalt(tx, request));
     const ids = await endFaultsIn(ports, request.scope, actor);
-    return { ...(await awaitUndone(ports, ids)), paused: true };
+    return { ...(await awaitUndone(ports, ids)), paused: true, already_by: already };
   } catch (error) {
     if (!(error instanceof StoreUnavailable)) throw error;
     await sendUnsaved(ports, request, error);

@@ -17,10 +17,11 @@ import {
 import { allow, describeRefusal, type Refusable, Refusal } from "../core/refusal.ts";
 import type { Transaction } from "../runtime/transaction.ts";
 import { haltOn, haltRefusal } from "../fleet/halt.ts";
-import { Change } from "./change.ts";
+import { Change, isOperations } from "./change.ts";
 import { Mark, type DriverContext } from "./drivers/driver.ts";
 import { noteFaultEnd } from "./engagements.ts";
 import { JournalEntries } from "./journal.ts";
+import { isLeftInPlace, withKept, withoutKept } from "./kept.ts";
 import { LedgerEntry, ledgerRefusal, LEDGERS, readLedger, withFaultAt, withoutLease } from "./ledger.ts";
 
 /** An apply is a read and a write. One that overruns is only repeated, which is harmless. */
@@ -187,9 +188,34 @@ export async function endLease(tx: Transaction, id: string, ending: Ending): Pro
   return record?.state;
 }
 
+/** Leases a kept change again, only to undo it. It holds its targets meanwhile, and no limit applies. */
+export async function leaseToUndo(tx: Transaction, ended: Lease, actor: string): Promise<void> {
+  const { cluster, entry, subject, description, holder } = ended;
+  const ledger = withoutKept(await readLedger(tx, cluster), entry.id);
+  tx.put(LEDGERS, cluster, { ...ledger, leases: [...ledger.leases, entry] });
+  tx.emit("lease.registered", subject, { payload: { ...description, deadline: timestamp(tx.now), holder } });
+  const state: Lease = {
+    ...ended,
+    phase: "ending",
+    ending: { reason: "undone", actor },
+    mark: { ...ended.mark, deadline: tx.now },
+    undoFailures: 0,
+    waitingSince: undefined,
+    endedAt: undefined,
+  };
+  await writeRecord(tx, LEASE, entry.id, { state, dueAt: tx.now });
+}
+
 /** Frees the lease's slot and locks, tells its owner, and returns it as ended. */
 export async function releaseLease(tx: Transaction, lease: Lease, ending: Ending): Promise<Lease> {
-  tx.put(LEDGERS, lease.cluster, withoutLease(await readLedger(tx, lease.cluster), lease.entry, tx.now));
+  const { change, entry, owner, appliedAt } = lease;
+  const freed = withoutLease(await readLedger(tx, lease.cluster), entry, tx.now);
+  const stays =
+    owner.kind === "incident" &&
+    appliedAt !== undefined &&
+    isOperations(change) &&
+    isLeftInPlace(change, ending.reason, lease.journal);
+  tx.put(LEDGERS, lease.cluster, stays ? withKept(freed, entry.id, change, tx.now) : freed);
   tx.emit(reachedDeadline(ending.reason) ? "lease.expired" : "lease.cleared", lease.subject, {
     reason: ending.reason,
     payload: {

@@ -1,11 +1,11 @@
 // A cluster's open leases, in one document, so that one read in the granting transaction sees them all.
 import { z } from "zod";
-import type { Collection, Reader } from "../runtime/collection.ts";
+import { type Collection, decode, type Reader } from "../runtime/collection.ts";
 import { EVERY_ARENA, type Limits } from "../config/config.ts";
 import { formatDuration, SECOND_MS } from "../core/duration.ts";
 import { INDEXES } from "../ports/indexes.ts";
 import { type Refusal, refusal } from "../core/refusal.ts";
-import type { Store } from "../ports/store.ts";
+import type { Query, Store } from "../ports/store.ts";
 import { plural } from "../core/text.ts";
 
 export const LedgerEntry = z.object({
@@ -29,6 +29,10 @@ export const Engagement = z.object({
 });
 export type Engagement = z.infer<typeof Engagement>;
 
+/** A remedy whose lease has ended with its change left in place. `values` has a digest of what it wrote, by field. */
+const Kept = z.object({ id: z.string(), at: z.number(), values: z.record(z.string(), z.string()) });
+export type Kept = z.infer<typeof Kept>;
+
 const LastAt = z.object({ arena: z.string(), at: z.number() });
 type LastAt = z.infer<typeof LastAt>;
 
@@ -41,6 +45,7 @@ const Ledger = z.object({
   leases: z.array(LedgerEntry),
   lastFaults: z.array(LastAt),
   engagements: z.array(Engagement).optional(),
+  kept: z.array(Kept).optional(),
   /** The last fault to end in each arena, other than a drill's. */
   endedFaults: z.array(z.object({ arena: z.string(), id: z.string(), at: z.number() })).optional(),
 });
@@ -54,18 +59,32 @@ export const LEDGERS: Collection<Ledger> = {
   name: "ledgers",
   format: 1,
   schema: Ledger,
-  fields: ({ leases, endedAt = 0 }) => ({ busyAt: leases.length > 0 ? BUSY : endedAt }),
+  fields: ({ leases, endedAt = 0, kept = [] }) => ({
+    busyAt: leases.length > 0 ? BUSY : endedAt,
+    ...(kept[0] && { keptAt: kept[0].at }),
+  }),
 };
 
 export const readLedger = async (from: Reader, cluster: string): Promise<Ledger> =>
   (await from.get(LEDGERS, cluster)) ?? { leases: [], lastFaults: [] };
 
+const BUSY_LEDGERS: Query = {
+  index: INDEXES.busyLedgers,
+  equal: [],
+  after: { value: BUSY - 1, id: "0" },
+  limit: CLUSTERS_MAX,
+};
+const KEEPING_LEDGERS: Query = { index: INDEXES.keepingLedgers, equal: [], limit: CLUSTERS_MAX };
+
 /** The clusters that have an open lease. */
-export async function busyClusters(store: Store): Promise<string[]> {
-  const after = { value: BUSY - 1, id: "0" };
-  return (await store.query({ index: INDEXES.busyLedgers, equal: [], after, limit: CLUSTERS_MAX })).map(
-    ({ id }) => id,
-  );
+export const busyClusters = async (store: Store): Promise<string[]> =>
+  (await store.query(BUSY_LEDGERS)).map(({ id }) => id);
+
+/** By cluster, the ledgers that have an open lease or a kept change. */
+export async function ledgersInUse(store: Store): Promise<Map<string, Ledger>> {
+  const found = await Promise.all([KEEPING_LEDGERS, BUSY_LEDGERS].map((query) => store.query(query)));
+  const oldestFirst = found.flat().sort((a, b) => a.committedAt - b.committedAt);
+  return new Map(oldestFirst.map((document) => [document.id, decode(LEDGERS, document)]));
 }
 
 export const faultsIn = ({ leases }: Ledger, arena?: string): LedgerEntry[] =>

@@ -15,6 +15,8 @@ const index = (
 
 export const INDEXES = {
   dueRecords: index("records", [], "dueAt", "asc"),
+  recordsUnderWay: index("records", [], "underWay", "asc"),
+  keepingLedgers: index("ledgers", [], "keptAt", "asc"),
   busyLedgers: index("ledgers", [], "busyAt", "asc"),
   problems: index("problems", [], "since", "asc"),
   events: index("events", [], "committedAt", "asc"),

@@ -14,9 +14,9 @@ export type EventName =
   | "agent.response_received"
   | "autonomous.configured"
   | "checks.configured"
-  | "gate.ended"
+  | `gate.${"stopped" | "ended"}`
   | `incident.${"detected" | "proposed" | "declined" | "decided" | "approved" | "denied" | "forced" | "expired"}`
-  | `incident.${"withdrawn" | "applied" | "settled" | "reverted"}`
+  | `incident.${"withdrawn" | "applied" | "settled" | "reverted" | "undo_requested" | "kept"}`
   | `remediation.${"armed" | "disarmed"}`
   | `domain.${"applied" | "removed" | "unmeasured"}`
   | "notice.failed"

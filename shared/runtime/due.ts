@@ -1,10 +1,10 @@
 import { decode } from "./collection.ts";
 import { INDEXES } from "../ports/indexes.ts";
 import type { Ports, RecordRef, Waker } from "./ports.ts";
-import { ANY_RECORD } from "./record.ts";
+import { ANY_RECORD, recordKey } from "./record.ts";
 import type { Position } from "../ports/store.ts";
 import { messageOf } from "../core/text.ts";
-import { wakeOrLog } from "./transaction.ts";
+import { transact, wakeOrLog } from "./transaction.ts";
 
 const PAGE = 500;
 
@@ -30,6 +30,17 @@ export async function wakeDue(ports: Ports, aheadMs: number): Promise<number> {
     const last = page[PAGE - 1];
     if (!last) return woken;
     after = { value: Number(last.fields.dueAt), id: last.id };
+  }
+}
+
+/** Release 0.1.0 did not mark a record as under way, and a scheduled drill's next write may be a week off. */
+export async function markUnderWay(ports: Ports): Promise<void> {
+  for (const ref of await listDue(ports, Number.MAX_SAFE_INTEGER - ports.clock.now())) {
+    if (ref.kind !== "drill" && ref.kind !== "assessment") continue;
+    await transact(ports, async (tx) => {
+      const record = await tx.get(ANY_RECORD, recordKey(ref));
+      if (record) tx.put(ANY_RECORD, recordKey(ref), record);
+    });
   }
 }
 

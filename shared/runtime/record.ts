@@ -1,6 +1,9 @@
 // A record is a piece of work: a state, and the time at which its next step is due.
 import { z } from "zod";
-import type { Collection, Reader } from "./collection.ts";
+import { childOf } from "../core/text.ts";
+import { INDEXES } from "../ports/indexes.ts";
+import type { Store } from "../ports/store.ts";
+import { type Collection, type Reader, select } from "./collection.ts";
 import { RecordRef } from "./ports.ts";
 import type { Transaction } from "./transaction.ts";
 
@@ -21,15 +24,30 @@ export type StoredRecord<S> = z.infer<typeof Header> & { state: S };
 export type RecordKind<S> = { kind: RecordRef["kind"]; records: Collection<StoredRecord<S>> };
 export type Next<S> = { state: S; dueAt: number | null; claimedUntil?: number };
 
+/** The kinds that people are shown, each with the phase in which it has nothing under way. A repair's record is deleted. */
+const RESTING: Partial<Record<RecordRef["kind"], string>> = {
+  fault: "closed",
+  cycle: "idle",
+  drill: "ended",
+  assessment: "ended",
+};
+const UNDER_WAY_MAX = 2000;
+
+const isUnderWay = ({ kind, state }: StoredRecord<unknown>): boolean =>
+  kind === "repair" || (kind in RESTING && childOf(state, "phase") !== RESTING[kind]);
+
 /** Every kind shares one collection, so that one query finds all that is due. */
 const recordsOf = <S>(state: z.ZodType<S>): Collection<StoredRecord<S>> => ({
   name: "records",
   format: 1,
   schema: Header.extend({ state }) as z.ZodType<StoredRecord<S>>,
   // A halt or a cycle with nothing due is still state, so it never expires.
-  fields: ({ kind, dueAt }) => ({
-    dueAt,
-    expires: dueAt === null && ["fault", "lease", "page", "incident", "drill", "assessment"].includes(kind),
+  fields: (record) => ({
+    dueAt: record.dueAt,
+    ...(isUnderWay(record) && { underWay: 1 }),
+    expires:
+      record.dueAt === null &&
+      ["fault", "lease", "page", "incident", "drill", "assessment"].includes(record.kind),
   }),
 });
 
@@ -50,6 +68,16 @@ export const readRecord = <S>(
 
 export const readState = async <S>(from: Reader, kind: RecordKind<S>, id: string): Promise<S | undefined> =>
   (await readRecord(from, kind, id))?.state;
+
+/** One query, which costs a read for each that it finds. */
+export const recordsUnderWay = (store: Store): Promise<StoredRecord<unknown>[]> =>
+  select(store, ANY_RECORD, { index: INDEXES.recordsUnderWay, equal: [], limit: UNDER_WAY_MAX });
+
+export const ofKind = <S>(
+  found: StoredRecord<unknown>[],
+  { kind, records }: RecordKind<S>,
+): StoredRecord<S>[] =>
+  found.filter((record) => record.kind === kind).map((record) => records.schema.parse(record));
 
 export function putRecord<S>(
   tx: Transaction,

@@ -65,6 +65,10 @@ export const withTrueOutcome = (row: CycleRow): CycleRow =>
     ? { ...row, outcome: "skipped", reason: "no-fault-applied", detail: describeRefused(row.refused) }
     : row;
 
+/** For people. The audit trail calls a cycle skipped though it had applied faults when it was interrupted. */
+export const describeOutcome = ({ outcome, applied }: Pick<CycleRow, "outcome" | "applied">): string =>
+  outcome === "skipped" && applied.length > 0 ? "ended early" : outcome === "open" ? "running" : outcome;
+
 const Reported = lenient({
   namespace: z.string(),
   error: z.string(),

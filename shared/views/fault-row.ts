@@ -29,6 +29,8 @@ export const FaultRow = z.object({
   source: z.string().optional(),
   requested_by: z.string().optional(),
   cleared_by: z.string().optional(),
+  /** Who stopped the gate that asked for it. */
+  gate_stopped_by: z.string().optional(),
   engine: z.string().optional(),
   kind: z.string().optional(),
   targets: z.array(RowTarget).optional(),
@@ -111,6 +113,8 @@ function changeOf(row: FaultRow, { event, ts, reason, payload }: AuditEvent): Pa
       return row.outcome === "open" && !row.applied_at
         ? { outcome: "refused", reason, error, ended_at: ts, cleared_by: actor }
         : { error };
+    case "gate.stopped":
+      return { gate_stopped_by: actor };
     case "lease.registered":
     case "lease.adopted":
       return Described(payload);

@@ -87,6 +87,10 @@ export function healSentenceOf(event: AuditEvent): string | undefined {
       return `${action}: ${fields.steps?.join("; ")}. ${result === "proposed" ? "It waits for the merge" : "It is watched"} for ${fields.window}`;
     case "incident.settled":
       return `${action} ${describeResultIn(event.drill_id, result)}${why}`;
+    case "incident.undo_requested":
+      return `${actor} asked for the undo of ${action}`;
+    case "incident.kept":
+      return `${actor} kept the change of ${action} for good`;
     case "incident.reverted":
       return `${action} ${result === "applied" ? "is undone" : `is NOT yet undone, since its undo ${describeResult(result)}`}${why}`;
     case "remediation.armed":

@@ -56,6 +56,8 @@ export const IncidentRow = z.object({
   result: z.string().optional(),
   /** The result of its reversal, or "pending". */
   undo: z.string().optional(),
+  /** The person who asked for that. */
+  undone_by: z.string().optional(),
   /** Why it was declined or withdrawn, or what went wrong. */
   detail: z.string().optional(),
 });
@@ -168,6 +170,8 @@ function changeOf(
         undo: undoing ? "pending" : undefined,
         detail: error,
       };
+    case "incident.undo_requested":
+      return { open: true, undo: "pending", undone_by: actor };
     case "incident.reverted":
       return {
         open: false,

@@ -171,6 +171,8 @@ export function sentenceOf(event: AuditEvent): string {
       return settingsSentenceOf(event);
     case "checks.configured":
       return `${actor} replaced the steady-state checks of ${arena}`;
+    case "gate.stopped":
+      return `${actor} stopped the gate that asked for ${kind}`;
     case "gate.ended":
       return `${actor} ran a gate in ${arena}. ${fields.detail}`;
     case "baseline.requested":

@@ -117,11 +117,11 @@ describeInBrowser("the console", () => {
     await expect.poll(async () => (await page.getByRole("timer").innerText()) < first).toBe(true);
 
     await page.getByRole("navigation", { name: "Breadcrumb" }).getByText("shop").click();
-    await text(panel(page, "Running faults")).toContain(`asked for by ${WRITER}`);
+    await text(panel(page, "Under way")).toContain(`asked for by ${WRITER}`);
     await expect.poll(() => page.locator(".graph").getAttribute("aria-label")).toBe("web is faulted");
     await text(panel(page, "Replicas")).toContain("web 0 of 0 ScaleDown");
     await button(page, "Clear ScaleDown on web").click();
-    await text(panel(page, "Running faults")).toContain("Nothing is injected");
+    await text(panel(page, "Under way")).toContain("Nothing is injected");
     expect(await shop.replicas("web")).toBe(2);
     await text(panel(page, "Past faults")).toMatch(new RegExp(`${WRITER} cleared ${WRITER} yes \\S+ yes`));
     await text(panel(page, "Replicas")).toContain("web 2 of 2");
@@ -213,6 +213,7 @@ describeInBrowser("the console", () => {
     await text(watching).toMatch(/Faults per cycle 3 \S+ \S+ the installation/);
 
     const paused = () => expect.poll(async () => (await api.call("autonomy", {})).settings.paused);
+    await button(page, "Resume all arenas…").click();
     await button(page, "Resume all arenas").click();
     await paused().toEqual([]);
     await button(page, "Pause other").click();
@@ -284,11 +285,11 @@ describeInBrowser("the console", () => {
     await signIn();
     await text(away).toBe("asia live · 1 fault · manual · admin");
     expect([await home.getAttribute("class"), await away.getAttribute("class")]).toEqual(["plain", "warn"]);
-    await text(panel(page, "Running faults")).toContain("Nothing is injected");
+    await text(panel(page, "Under way")).toContain("Nothing is injected");
 
     await page.getByLabel("Deployment", { exact: true }).selectOption(asia.url);
     await page.reload();
-    await text(panel(page, "Running faults")).toContain("ScaleDown on cache");
+    await text(panel(page, "Under way")).toContain("ScaleDown on cache");
     await button(page, "HALT").click();
     await text(page.getByRole("dialog")).toContain("Halt asia");
     await button(page, "Halt the whole fleet").click();
@@ -357,7 +358,7 @@ describeInBrowser("the console", () => {
 
     await page.context().setOffline(true);
     await text(connection(page)).toBe("not reachable");
-    await text(panel(page, "Running faults")).toContain("stale since");
+    await text(panel(page, "Under way")).toContain("stale since");
     await happen();
     await happen();
     await page.context().setOffline(false);
@@ -380,11 +381,11 @@ describeInBrowser("the console", () => {
     const page = await openAs(WRITER);
     await page.route(/\/(graph|drills)-[^/]*\.js$/, (route) => route.abort("connectionreset"));
     // A running fault's row links to its arena too.
-    await link(panel(page, "Running faults"), "shop").waitFor();
+    await link(panel(page, "Under way"), "shop").waitFor();
     await link(panel(page, "Clusters"), "shop").click();
     await text(panel(page, "Dependencies")).toContain("Could not show the graph");
     await button(page, "Clear ScaleDown on db").click();
-    await text(panel(page, "Running faults")).toContain("Nothing is injected");
+    await text(panel(page, "Under way")).toContain("Nothing is injected");
     expect(await shop.replicas("db")).toBe(1);
 
     await mainTab(page, "Drills").click();
@@ -402,7 +403,7 @@ describeInBrowser("the console", () => {
   test("a hidden tab drops its stream, and catches up when it is shown", async () => {
     await expect.poll(() => streams(europe)).toBe(0);
     const page = await openAs(VIEWER);
-    await text(panel(page, "Running faults")).toContain("Nothing is injected");
+    await text(panel(page, "Under way")).toContain("Nothing is injected");
     await expect.poll(() => streams(europe)).toBe(1);
     await setHidden(page, true);
     await expect.poll(() => streams(europe)).toBe(0);
@@ -410,7 +411,7 @@ describeInBrowser("the console", () => {
     expect(streams(europe)).toBe(0);
     await setHidden(page, false);
     await expect.poll(() => streams(europe)).toBe(1);
-    await text(panel(page, "Running faults")).toContain("ScaleDown on db");
+    await text(panel(page, "Under way")).toContain("ScaleDown on db");
   });
 
   test("markup from a model is shown as text, and the policy would stop it if it were not", async () => {

@@ -47,6 +47,20 @@ function setUp({ alone = false, limits = {}, started: given } = {}) {
   return { ...plane, stop, start, gate: async (...args) => (await start(...args))() };
 }
 
+test("a gate is listed as under way, and once stopped there it clears its fault and runs no more", async () => {
+  const { start, call, until, replicas } = setUp();
+  const finish = await start([LASTS, SURVIVES]);
+  const { runs } = await until(() =>
+    call("underWay").then((all) => all.in_force[0]?.state === "active" && all),
+  );
+  expect(runs).toMatchObject([{ kind: "gate", doing: "it is at the experiment catalog", stopping: false }]);
+  expect(await call("stopGate", { uid: runs[0].id })).toEqual({});
+  expect(await call("stopGate", { uid: runs[0].id })).toEqual({ already_by: "token" });
+  const run = await finish();
+  expect([run.status, outcomes(run), replicas("catalog")]).toEqual([3, ["interrupted", "not-run"], 3]);
+  expect(JSON.parse(run.stdout).results[1].detail).toBe("token stopped the gate");
+});
+
 describe.each([
   ["through a control plane", false],
   ["in one process", true],

@@ -23,6 +23,11 @@ const SESSION_EXPIRED: ConnectionFailure = {
   detail: "You have no session with it, or the session has expired.",
 };
 
+export const SILENT: ConnectionFailure = {
+  state: "not-reachable",
+  detail: "It has not answered for several seconds. It may be frozen, or just starting.",
+};
+
 const TOKEN_PROBLEMS: ReadonlyMap<string, string> = new Map<ErrorCode, string>([
   ["token-missing", "It needs its token."],
   ["token-wrong", "The token that this browser holds is not its token. It may have been changed."],

@@ -15,6 +15,7 @@ import { notify, withdraw } from "../state/notices.ts";
 import type { Deployment } from "./deployment.ts";
 import { type Fleet, FULL_READ_EVERY_MS } from "./fleet-reader.ts";
 import { type Asked, isDoneBy, nameOfAction } from "./outcomes.ts";
+import { isMoving } from "./under-way.ts";
 
 export const DeploymentContext = createContext<Deployment | undefined>(undefined);
 
@@ -62,9 +63,9 @@ export function useReach(cluster?: string): void {
 export const useOpenIncidents = (): UseQueryResult<Received<"incidents">> =>
   useRead("incidents", { open: "true", limit: 100 });
 
-/** Checks are sampled every 10 s with no event. At rest, the poll is what notices a store that is down. */
-export const useActive = (): UseQueryResult<Received<"active">> =>
-  useRead("active", {}, (known) => (known?.length ? 5000 : 30_000));
+/** Samples, waits and phases change with no event. At rest, the poll is what notices a store that is down. */
+export const useUnderWay = (): UseQueryResult<Received<"underWay">> =>
+  useRead("underWay", {}, (known) => (known && isMoving(known) ? 5000 : 30_000));
 
 export const useMe = (): Received<"me"> | undefined => useRead("me", {}).data;
 

@@ -34,6 +34,9 @@ const changesCycles = (event: AuditEvent): boolean =>
     event.event,
   );
 
+const MOVES_WORK =
+  /^(executor|drill|assessment|gate)\.|^(fault\.verdict|plan\.generated|cycle\.(started|skipped|completed)|incident\.kept)$/;
+
 export const changesFleet = (event: AuditEvent): boolean =>
   changesCycles(event) || severityOf(event) !== undefined;
 
@@ -43,7 +46,7 @@ const INVALIDATED_BY: Partial<Record<RouteName, (event: AuditEvent, input: Key[1
   baseline: ({ event }) => event.startsWith("baseline."),
   checks: ({ event }) => event === "checks.configured",
   preview: (event) => isSettingsEvent(event) || changesLease(event) || changesScore(event),
-  active: (event) => changesLease(event) || isSettingsEvent(event),
+  underWay: (event) => changesLease(event) || isSettingsEvent(event) || MOVES_WORK.test(event.event),
   faults: ({ fault_uid }) => fault_uid !== undefined,
   // A search can read thousands of rows, so only its first page is kept up, and only for a fault that may be on it.
   searchFaults: (event, asked) => !asked.before && endsFault(event) && mayBeOfWantedFault(event, asked),

@@ -22,7 +22,9 @@ const OUTCOMES: Partial<Record<RouteName, Outcome>> = {
   clear: [
     "Clearing the fault",
     ({ event, fault_uid, reason }, { uid }) =>
-      fault_uid === uid && /^lease\.(cleared|expired)$/.test(event) && reason !== CLEAR_FAILED,
+      fault_uid === uid &&
+      /^(lease\.(cleared|expired)|executor\.rejected)$/.test(event) &&
+      reason !== CLEAR_FAILED,
   ],
   clearAll: ["Clearing the faults"],
   halt: [
@@ -47,6 +49,12 @@ const OUTCOMES: Partial<Record<RouteName, Outcome>> = {
   approve: ["The approval", ofIncident("incident.approved", "incident.forced")],
   force: ["Forcing the action", ofIncident("incident.forced")],
   deny: ["The denial", ofIncident("incident.denied")],
+  undo: ["The undo", ofIncident("incident.undo_requested")],
+  keep: ["Keeping the change", ofIncident("incident.kept")],
+  stopGate: [
+    "Stopping the gate",
+    ({ event, fault_uid }, { uid }) => fault_uid === uid && event === "gate.stopped",
+  ],
   stopDrill: [
     "Stopping the drill",
     ({ event, drill_id }, { id }) => drill_id === id && /^drill\.(stopped|ended)$/.test(event),

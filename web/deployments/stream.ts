@@ -3,10 +3,12 @@ import { createParser } from "eventsource-parser";
 import { AuditEvent } from "../../shared/runtime/audit.ts";
 import type { LoggedEvent } from "../../shared/runtime/event-log.ts";
 import { parseJson } from "../../shared/core/text.ts";
-import { type Connection, type ConnectionFailure, failureFromResponse } from "./connection.ts";
+import { type Connection, type ConnectionFailure, failureFromResponse, SILENT } from "./connection.ts";
 
-/** The server sends a keepalive every 20 s, so a longer silence is a dead connection. */
-const IDLE_TIMEOUT_MS = 30_000;
+/** The server sends a keepalive every 2 s, so a longer silence is a dead connection. */
+const IDLE_TIMEOUT_MS = 5000;
+/** A control plane that has frozen takes a connection and says nothing. So does one that is starting, so the wait goes on. */
+const OPENING_MS = { told: 4000, most: 30_000 };
 /** The server ends every stream after a minute. A quick reconnect is no outage. */
 const GRACE_MS = 2000;
 const RETRY_MS = { least: 500, most: 15_000, signIn: 5000 };
@@ -24,12 +26,14 @@ export type StreamSource = {
 async function listenOnce(source: StreamSource, signal: AbortSignal): Promise<ConnectionFailure | "ended"> {
   const idle = new AbortController();
   const grace = setTimeout(() => signal.aborted || source.onConnection({ state: "connecting" }), GRACE_MS);
-  let watchdog = setTimeout(() => idle.abort(), IDLE_TIMEOUT_MS);
+  const silence = setTimeout(() => signal.aborted || source.onConnection(SILENT), OPENING_MS.told);
+  let watchdog = setTimeout(() => idle.abort(), OPENING_MS.most);
   let opened = false;
   const parser = createParser({
     onId(id) {
       source.cursor = id;
       clearTimeout(grace);
+      clearTimeout(silence);
       if (!opened) source.onConnection({ state: "live" });
       opened = true;
     },
@@ -53,10 +57,11 @@ async function listenOnce(source: StreamSource, signal: AbortSignal): Promise<Co
     // The next attempt, or `diagnose`, finds the cause.
   } finally {
     clearTimeout(grace);
+    clearTimeout(silence);
     clearTimeout(watchdog);
   }
-  if (idle.signal.aborted && !signal.aborted) source.onConnection({ state: "connecting" });
-  return opened || signal.aborted ? "ended" : source.diagnose();
+  if (opened || signal.aborted) return "ended";
+  return idle.signal.aborted ? SILENT : source.diagnose();
 }
 
 export const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));

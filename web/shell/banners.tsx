@@ -1,11 +1,14 @@
 // Shown above every view: a lost connection, and a halt.
 import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
 import { CONNECTION_NAMES } from "../deployments/connection.ts";
-import { useAction, useDeployment, useFleet } from "../deployments/hooks.ts";
+import { useAction, useDeployment, useFleet, useUnderWay } from "../deployments/hooks.ts";
+import { countsOf, within } from "../deployments/under-way.ts";
 import { Confirm } from "../parts/confirm.tsx";
 import { Needs } from "../parts/role.tsx";
 import { Sentence } from "../parts/sentence.tsx";
 import { Ago, clockTime } from "../parts/time.tsx";
+import { clusterPath } from "../paths.ts";
 import { useAtom } from "../state/atom.ts";
 import { notify } from "../state/notices.ts";
 
@@ -39,6 +42,25 @@ export function ConnectionBanner(): ReactNode {
   );
 }
 
+/** A halt leaves the healer's changes, and cannot hurry an undo or a recovery. */
+function Remaining({ cluster }: { cluster?: string }): ReactNode {
+  const { data, isError } = useUnderWay();
+  if (!data || isError) return null;
+  const counts = countsOf(within(data, { cluster }));
+  if (counts.length === 0) return <p>Simian has nothing under way or in place there.</p>;
+  return (
+    <p>
+      <Link href={cluster ? clusterPath(cluster) : "/"}>Still under way</Link>:{" "}
+      {counts.map(({ words }) => words).join(", ")}.{" "}
+      {data.in_force.some((fault) => (cluster ?? fault.cluster) === fault.cluster && fault.undo_error) && (
+        <>
+          Simian keeps trying. If you can reach the cluster, run <code>simian rescue</code>.
+        </>
+      )}
+    </p>
+  );
+}
+
 function HaltBanner({ cluster, by, at }: { cluster?: string; by: string; at: string }): ReactNode {
   const where = cluster ?? "the fleet";
   const resume = useAction("resume", {
@@ -51,10 +73,13 @@ function HaltBanner({ cluster, by, at }: { cluster?: string; by: string; at: str
   });
   return (
     <section className="banner bad" aria-label={`Halt of ${where}`}>
-      <p>
-        <strong>{cluster ?? "The fleet"} is halted</strong> by {by}, <Ago at={at} />. No fault can start
-        there.
-      </p>
+      <div>
+        <p>
+          <strong>{cluster ?? "The fleet"} is halted</strong> by {by}, <Ago at={at} />. No fault can start
+          there.
+        </p>
+        <Remaining cluster={cluster} />
+      </div>
       <Needs role="admin" to="lift it">
         <Confirm
           label="Lift the halt…"

@@ -4,25 +4,28 @@ import { Link } from "wouter";
 import { plural } from "../../shared/core/text.ts";
 import { baseOf } from "../deployments/address.ts";
 import { CONNECTION_NAMES } from "../deployments/connection.ts";
-import { roleOf, useActive, useDeployment, useFleet, useMe } from "../deployments/hooks.ts";
+import { roleOf, useDeployment, useFleet, useMe, useUnderWay } from "../deployments/hooks.ts";
 import type { DeploymentEntry } from "../deployments/registry.ts";
 import { Scope } from "../deployments/scope.tsx";
+import { countsOf } from "../deployments/under-way.ts";
 import { modeOfFleet } from "../modes.ts";
 import { useAtom } from "../state/atom.ts";
 import { SignInLink } from "./sign-in.tsx";
 
 function Summary({ entry, isChosen }: { entry: DeploymentEntry; isChosen: boolean }): ReactNode {
   const status = useAtom(useDeployment().status);
-  const [{ data: fleet, isError: isFleetOld }, { data: faults, isError }, me] = [
+  const [{ data: fleet, isError: isFleetOld }, { data: underWay, isError }, me] = [
     useFleet(),
-    useActive(),
+    useUnderWay(),
     useMe(),
   ];
   const halted = fleet?.clusters.filter((cluster) => cluster.halted).length ?? 0;
   const halt = fleet?.halted ? "halted" : halted > 0 && `${plural(halted, "cluster")} halted`;
-  const tone = halt || status.state === "not-reachable" ? "bad" : faults?.length ? "warn" : "plain";
+  const counts = underWay && countsOf(underWay);
+  const isInjecting = counts?.some(({ tone }) => tone !== "info");
+  const tone = halt || status.state === "not-reachable" ? "bad" : isInjecting ? "warn" : "plain";
   const facts = [
-    faults && plural(faults.length, "fault"),
+    counts && (counts.map(({ words }) => words).join(", ") || "0 faults"),
     fleet && modeOfFleet(fleet),
     halt,
     me && !entry.signedOut && roleOf(me),
@@ -32,7 +35,7 @@ function Summary({ entry, isChosen }: { entry: DeploymentEntry; isChosen: boolea
       <Link href={`~${baseOf(entry.url, location.origin)}/`}>{entry.name}</Link>
       <span>
         {[CONNECTION_NAMES[status.state], ...facts].filter(Boolean).join(" · ")}
-        {(status.staleSince !== undefined || (faults && (isError || isFleetOld))) && " (stale)"}
+        {(status.staleSince !== undefined || (counts && (isError || isFleetOld))) && " (stale)"}
       </span>
       {entry.signedOut?.by === "iap" && <SignInLink origin={entry.url} />}
     </li>

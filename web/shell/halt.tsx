@@ -1,12 +1,12 @@
 // The emergency stop. It needs nothing to have loaded but the user's role, so it works with the store down.
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { useRoute } from "wouter";
-import { useAction, useDeployment, useFleet, useMe } from "../deployments/hooks.ts";
+import { useDeployment, useFleet, useMe } from "../deployments/hooks.ts";
 import { registry } from "../deployments/registry.ts";
 import { Options } from "../parts/field.tsx";
 import { useWhyNot } from "../parts/role.tsx";
 import { atom, useAtom } from "../state/atom.ts";
-import { notify, notifyCleared } from "../state/notices.ts";
+import { sendHalt } from "./send-halt.ts";
 
 const clusterInView = atom<string | undefined>(undefined);
 
@@ -19,8 +19,8 @@ export function useClusterInView(cluster: string | undefined): void {
 }
 
 export function HaltButton(): ReactNode {
-  const { origin } = useDeployment();
-  const entry = useAtom(registry).entries.find(({ url }) => url === origin);
+  const deployment = useDeployment();
+  const entry = useAtom(registry).entries.find(({ url }) => url === deployment.origin);
   const me = useMe();
   const whyNot = useWhyNot("admin");
   const dialog = useRef<HTMLDialogElement>(null);
@@ -30,15 +30,13 @@ export function HaltButton(): ReactNode {
   const [picked, pick] = useState<string>();
   const cluster = picked ?? (inView && names.includes(inView) ? inView : "");
 
-  const halt = useAction("halt", {
-    failure: "The halt is NOT confirmed. Repeat it, or run `simian halt`",
-    done(reply, input) {
-      if (reply.warning) notify("bad", `Halting, but ${reply.warning}.`);
-      else notifyCleared(`Halted ${input.cluster ?? "the fleet"}.`, reply);
-    },
-  });
-  function send(input: { cluster?: string }): void {
-    halt.mutate(input);
+  const [isHalting, setHalting] = useState(false);
+  function send(only?: string): void {
+    setHalting(true);
+    void sendHalt(deployment, only).then(() => {
+      setHalting(false);
+      if (deployment.status.get().state !== "live") deployment.refreshAll();
+    });
     dialog.current?.close();
   }
 
@@ -53,15 +51,15 @@ export function HaltButton(): ReactNode {
   return (
     <>
       <button className="halt" aria-haspopup="dialog" onClick={() => dialog.current?.showModal()}>
-        {halt.isPending ? "HALTING…" : "HALT"}
+        {isHalting ? "HALTING…" : "HALT"}
       </button>
       <dialog ref={dialog} aria-labelledby="halt-title" onClose={() => pick(undefined)}>
         <h2 id="halt-title">Halt {entry?.name}</h2>
         <p>
-          A halt clears every running fault, stops cycles, disarms remediation, and refuses new faults until
-          an admin lifts it.
+          A halt clears every fault, stops cycles, assessments and drills, disarms remediation, and refuses
+          new faults until an admin lifts it. The healer's changes stay.
         </p>
-        <button className="danger wide" onClick={() => send({})}>
+        <button className="danger wide" onClick={() => send()}>
           Halt the whole fleet
         </button>
         {names.length > 0 && (
@@ -76,7 +74,7 @@ export function HaltButton(): ReactNode {
               </option>
               <Options of={names} />
             </select>
-            <button className="danger" disabled={!cluster} onClick={() => send({ cluster })}>
+            <button className="danger" disabled={!cluster} onClick={() => send(cluster)}>
               Halt this cluster
             </button>
           </div>

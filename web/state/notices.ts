@@ -1,6 +1,4 @@
 // The outcomes of actions. A failure stays until it is dismissed, or stops being true.
-import type { Received } from "../../shared/api/routes.ts";
-import { plural } from "../../shared/core/text.ts";
 import type { AuditEvent } from "../../shared/runtime/audit.ts";
 import { atom } from "./atom.ts";
 
@@ -32,11 +30,4 @@ export function notify(tone: Notice["tone"], text: string, { about = text, until
   const others = notices.get().filter((each) => each.about !== about && each.text !== text);
   notices.set([...others, { id, tone, text, about, until }].slice(-NOTICES_MAX));
   if (tone === "good") setTimeout(() => dismiss(id), SUCCESS_SHOWN_MS);
-}
-
-export function notifyCleared(lead: string, { cleared, failed }: Received<"clearAll">): void {
-  const left = Object.entries(failed).map(([uid, error]) => `${uid}: ${error}`);
-  const done = `${lead} Cleared ${plural(cleared.length, "fault")}.`.trim();
-  if (left.length === 0) notify("good", done);
-  else notify("bad", `${done} ${plural(left.length, "fault")} NOT cleared yet, such as ${left[0]}`);
 }

@@ -2,7 +2,8 @@ import { type ReactNode, useDeferredValue, useMemo } from "react";
 import { Link } from "wouter";
 import { hasWords, plural } from "../../shared/core/text.ts";
 import type { ClusterRow, Fleet } from "../deployments/fleet-reader.ts";
-import { useActive, useFleet, useReach } from "../deployments/hooks.ts";
+import { useFleet, useReach, useUnderWay } from "../deployments/hooks.ts";
+import { type Count, countsOf, type UnderWay, within } from "../deployments/under-way.ts";
 import { type Mode, modeOf } from "../modes.ts";
 import { Badge, LabelList, ModeBadge, None, ReachBadge } from "../parts/badges.tsx";
 import { Page } from "../parts/page.tsx";
@@ -11,13 +12,13 @@ import { SearchBox, useParam } from "../parts/search.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { arenaPath, clusterPath, PAST_FAULTS_PATH } from "../paths.ts";
 import { OpenIncidents } from "./incidents/open.tsx";
-import { type Active, RunningFaults } from "./running.tsx";
 import { LatestTrouble } from "./trouble.tsx";
+import { UnderWayPanel } from "./under-way/index.tsx";
 
 const ARENAS_SHOWN = 4;
 
-/** `faults` is absent until they have been read. */
-type Row = ClusterRow & { mode: Mode; faults?: number };
+/** `counts` is absent until they have been read. */
+type Row = ClusterRow & { mode: Mode; counts?: Count[] };
 
 const Arenas = ({ name, arenas }: Row): ReactNode =>
   arenas.length === 0 ? (
@@ -49,37 +50,57 @@ const COLUMNS: Column<Row>[] = [
   ],
   ["Reach", (row) => <ReachBadge reach={row.reach} />],
   [
-    "Faults",
-    ({ faults }) =>
-      faults ? <Badge tone="warn">{faults} running</Badge> : <None>{faults === 0 ? "none" : "?"}</None>,
+    "Under way",
+    ({ counts }) =>
+      counts?.length ? (
+        <span className="row">
+          {counts.map(({ words, tone }) => (
+            <Badge key={words} tone={tone}>
+              {words}
+            </Badge>
+          ))}
+        </span>
+      ) : (
+        <None>{counts ? "nothing" : "?"}</None>
+      ),
   ],
   ["Mode", ({ mode, name }) => <ModeBadge mode={mode} cluster={name} />],
   ["Arenas", (row) => <Arenas {...row} />],
   ["Latest trouble", (row) => <LatestTrouble cluster={row} />, "prose"],
 ];
 
-const urgencyOf = ({ faults, halted, reach }: Row): number => (faults ? 3 : halted ? 2 : reach.error ? 1 : 0);
+function urgencyOf({ counts = [], halted, reach }: Row): number {
+  if (counts.some(({ tone }) => tone !== "info")) return 4;
+  return halted ? 3 : reach.error ? 2 : counts.length > 0 ? 1 : 0;
+}
 
-const textOf = ({ name, labels, arenas, mode, reach, faults }: Row): string =>
+const textOf = ({ name, labels, arenas, mode, reach, counts = [] }: Row): string =>
   [
     name,
     ...Object.entries(labels).map((label) => label.join("=")),
     ...arenas,
     mode,
     reach.error && "unreachable",
-    faults && "running",
+    ...counts.map(({ words }) => words),
   ]
     .filter(Boolean)
     .join(" ");
 
-function Clusters({ fleet, active, search }: { fleet: Fleet; active?: Active[]; search: string }): ReactNode {
+function Clusters({
+  fleet,
+  underWay,
+  search,
+}: {
+  fleet: Fleet;
+  underWay?: UnderWay;
+  search: string;
+}): ReactNode {
   return useMemo(() => {
-    const byCluster = active && Map.groupBy(active, ({ cluster }) => cluster);
     const rows = fleet.clusters
       .map((row) => ({
         ...row,
         mode: modeOf(fleet, row),
-        faults: byCluster && (byCluster.get(row.name)?.length ?? 0),
+        counts: underWay && countsOf(within(underWay, { cluster: row.name })),
       }))
       .filter((row) => hasWords(textOf(row), search))
       .sort((a, b) => urgencyOf(b) - urgencyOf(a) || a.name.localeCompare(b.name, "en", { numeric: true }));
@@ -89,13 +110,13 @@ function Clusters({ fleet, active, search }: { fleet: Fleet; active?: Active[]; 
         No cluster matches. Search by name, label, arena or mode, or for “unreachable” or “running”.
       </Empty>
     );
-  }, [fleet, active, search]);
+  }, [fleet, underWay, search]);
 }
 
 export function FleetView(): ReactNode {
   const query = useFleet();
-  const { data, isError } = useActive();
-  const active = isError ? undefined : data;
+  const { data, isError } = useUnderWay();
+  const underWay = isError ? undefined : data;
   useReach();
   const [search, setSearch] = useParam("q");
   const settled = useDeferredValue(search);
@@ -118,13 +139,13 @@ export function FleetView(): ReactNode {
       }
     >
       <OpenIncidents />
-      <RunningFaults hint="Open an arena to inject a fault." />
+      <UnderWayPanel hint="Open an arena to inject a fault." />
       <ReadPanel
         title="Clusters"
         query={query}
         actions={<SearchBox label="Search clusters" value={search} onChange={setSearch} />}
       >
-        {(fleet) => <Clusters fleet={fleet} active={active} search={settled} />}
+        {(fleet) => <Clusters fleet={fleet} underWay={underWay} search={settled} />}
       </ReadPanel>
     </Page>
   );

@@ -134,7 +134,9 @@ async function chaos(flags: Flags): Promise<void> {
       activeTable(faults, Date.now()),
     );
   if (uid !== undefined)
-    return show(await client.call("clear", { uid: uid || "-" }), flags, () => [`Cleared ${uid}`]);
+    return show(await client.call("clear", { uid: uid || "-" }), flags, ({ already }) => [
+      already ? `${uid} was over already: ${already}` : `Cleared ${uid}`,
+    ]);
   if (flags.listCatalog) {
     const [offered, leftOut] = await Promise.all([
       client.call("catalog", { cluster }),

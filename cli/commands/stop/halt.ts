@@ -4,10 +4,15 @@ import { RequestError } from "../../../shared/core/errors.ts";
 import { resumeCommand } from "../../../shared/fleet/halt.ts";
 import { type ClientFlags, connect, withClientFlags } from "../../connect.ts";
 import { withExamples, withDetails } from "../../flags.ts";
-import { show } from "../../output.ts";
+import { show, tell } from "../../output.ts";
 import { clearedLines } from "../../tables.ts";
 
+const WORD_MS = 5000;
+const SLOW =
+  "No answer yet; still waiting. A cluster may be slow, or the control plane frozen. `simian rescue` undoes faults without it.";
+
 async function halt(flags: ClientFlags): Promise<void> {
+  using _word = setTimeout(() => tell(SLOW), WORD_MS);
   const result = await connect(flags)
     .call("halt", { cluster: flags.cluster })
     .catch((error: unknown) => {
@@ -19,10 +24,11 @@ async function halt(flags: ClientFlags): Promise<void> {
         `${cause}; repeat the halt, which is harmless, or run \`simian rescue\``,
       );
     });
-  show(result, flags, ({ warning }) => [
+  show(result, flags, ({ warning, already_by: already }) => [
     warning
       ? `WARNING: ${warning}`
       : `Halted${flags.cluster ? ` ${flags.cluster}` : ""}. Nothing starts until: ${resumeCommand(flags.cluster)}`,
+    ...(already ? [`${already} had halted it already`] : []),
     ...clearedLines(result),
   ]);
   if (result.warning !== undefined || Object.keys(result.failed).length > 0) process.exitCode = 1;

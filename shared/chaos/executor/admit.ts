@@ -110,8 +110,11 @@ async function grant(
   const unready = last
     ? refusal("target-busy", `the target is still recovering from ${last.uid}; wait for its verdict`)
     : unhealthy;
-  if (unready && tx.now - fault.receivedAt < TARGET_WAIT_MS)
-    return { next: { state: fault, dueAt: tx.now + SECOND_MS } };
+  const until = fault.receivedAt + TARGET_WAIT_MS;
+  if (unready && tx.now < until) {
+    const why = last ? `its target is still recovering from a ${last.kind}` : "its target is not Ready";
+    return { next: { state: { ...fault, waiting: { why, until } }, dueAt: tx.now + SECOND_MS } };
+  }
   if (unready) return { next: await reject(tx, fault, unready) };
 
   const lease = await grantLease(tx, {

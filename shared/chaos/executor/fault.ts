@@ -58,6 +58,8 @@ const Admitting = FaultRequest.extend({
   /** The UIDs of the pods that `prechecks` are about. */
   prechecked: z.array(z.string()),
   prechecks: ProbeProgress,
+  /** What it waits for, once it has passed its checks. It is refused if that is still so at `until`. */
+  waiting: z.object({ why: z.string(), until: z.number() }).optional(),
 });
 export type Admitting = z.infer<typeof Admitting>;
 

@@ -39,9 +39,9 @@ const Repair = z.object({
   /** When it counts as repaired, unless it is seen broken first. Absent while it is broken. */
   endsAt: z.number().optional(),
 });
-type Repair = z.infer<typeof Repair>;
+export type Repair = z.infer<typeof Repair>;
 
-const REPAIR = recordKind("repair", Repair);
+export const REPAIR = recordKind("repair", Repair);
 
 const setUnrecovered = (
   tx: Transaction,

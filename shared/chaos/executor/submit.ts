@@ -1,4 +1,4 @@
-// The executor's entry point: submit a fault, wait for its answer, clear it. A request passes five stages, with a
+// The executor's entry point: submit a fault, wait for its answer, end it. A request passes five stages, with a
 // file each: parse, validate, dry run, precheck, admit. Those that need no cluster run here, and `admit` runs the rest.
 import { z } from "zod";
 import type { Subject } from "../../runtime/audit.ts";
@@ -13,7 +13,6 @@ import type { Ports } from "../../runtime/ports.ts";
 import { readState, writeRecord } from "../../runtime/record.ts";
 import { allow, type Refusable, refusal } from "../../core/refusal.ts";
 import { transact, type Transaction } from "../../runtime/transaction.ts";
-import { awaitUndone } from "../../lease/clear.ts";
 import { endLease, type Lease } from "../../lease/lease.ts";
 import { lenient } from "../../views/lenient.ts";
 import { KIND_NAMES } from "../catalog.ts";
@@ -157,12 +156,4 @@ export async function giveUpOn(tx: Transaction, uid: string): Promise<void> {
   const fault = await readState(tx, FAULT, uid);
   if (fault?.phase === "recovering" && !fault.givenUp)
     await writeRecord(tx, FAULT, uid, { state: { ...fault, givenUp: true }, dueAt: tx.now });
-}
-
-/** Clearing a fault that is over succeeds. */
-export async function clearFault(ports: Ports, uid: string, actor: string): Promise<void> {
-  if (!FaultUid.safeParse(uid).success) throw unknownFault(uid);
-  const lease = await transact(ports, (tx) => endFault(tx, uid, actor));
-  const problem = lease && (await awaitUndone(ports, [uid])).failed[uid];
-  if (problem) throw new RequestError("upstream", `fault ${uid} is not cleared yet: ${problem}`);
 }

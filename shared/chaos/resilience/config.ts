@@ -3,7 +3,7 @@ import { memo } from "../../core/memo.ts";
 import { mapPaced, type Pace } from "../../runtime/pace.ts";
 import type { ConfigMap, PodSpec } from "../../kube/objects.ts";
 import type { Ledger } from "../../lease/ledger.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../../core/digest.ts";
 
 /** With no key, the whole ConfigMap. */
 type Reference = { name: string; key?: string };

@@ -8,7 +8,7 @@ import type { Impact } from "../../views/impact.ts";
 import { classify, unusualFields } from "../catalog.ts";
 import { type Classified, isShare } from "../engines/kind.ts";
 import type { Coverage, WeaknessFinding, Member, CellResult, Surveyed } from "./coverage.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../../core/digest.ts";
 import type { Failure } from "./schemas.ts";
 import { isCore } from "./score.ts";
 import { withPoint } from "./series.ts";

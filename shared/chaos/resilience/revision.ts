@@ -2,7 +2,7 @@
 // 0.1.0 read. Otherwise an upgrade that reads one more would pass for a rollout.
 import { containersOf, sidecarsOf } from "../../kube/containers.ts";
 import type { Workload } from "../../kube/workloads.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../../core/digest.ts";
 
 /** It also counts changes to the rest of a template. Only Deployments have it. */
 const REVISION_ANNOTATION = "deployment.kubernetes.io/revision";

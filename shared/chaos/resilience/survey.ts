@@ -12,7 +12,7 @@ import { isManaged } from "../../lease/timer.ts";
 import type { Check } from "../checks.ts";
 import { configDigester } from "./config.ts";
 import type { Surveyed } from "./coverage.ts";
-import { digestOf } from "./digest.ts";
+import { digestOf } from "../../core/digest.ts";
 import { revisionOf } from "./revision.ts";
 
 const CALLEES_KEPT = 30;

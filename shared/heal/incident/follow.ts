@@ -82,7 +82,10 @@ const miss = (context: RemedyContext, found: OutcomeDraft): Promise<void> =>
 export const tooLate = ({ ending }: Lease): OutcomeDraft => ({
   of: "conv",
   result: "unknown",
-  error: `it ended before it could be judged (${describeEnding(ending?.reason ?? "deadline-reached")})`,
+  error:
+    ending?.reason === "undone" && ending.actor
+      ? `${ending.actor} undid it before it could be judged`
+      : `it ended before it could be judged (${describeEnding(ending?.reason ?? "deadline-reached")})`,
 });
 
 export const unjudged = (context: RemedyContext): Promise<void> => miss(context, tooLate(context.lease));
@@ -93,6 +96,7 @@ export const awaitApply = withRemedy(async (context) => {
   if (lease.phase === "applying")
     return step.commit((tx) => ({ state: incident, dueAt: tx.now + APPLY_CLAIM_MS }));
   if (appliedAt === undefined) {
+    if (lease.ending?.reason === "undone") return unjudged(context);
     const isUnknown = change.forward.some(
       (each) => needsAuthoredUndo(each.step) && journal[forwardKey(each.at)]?.state === "begun",
     );

@@ -72,6 +72,8 @@ export const Incident = z.object({
   readings: z.array(MetricReading),
   /** People have been told that its undo keeps failing. */
   toldOfUndo: z.boolean().optional(),
+  /** Who made its kept change the team's own. */
+  keptBy: z.string().optional(),
 });
 export type Incident = z.infer<typeof Incident>;
 

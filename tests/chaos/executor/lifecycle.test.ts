@@ -246,7 +246,7 @@ describe("ending a fault", () => {
     const uid = await plane.submit("ScaleDown", "catalog", { duration: "10m" });
     expect(await plane.call("clear", { uid })).toEqual({ cleared: true });
     expect(plane.replicas("catalog")).toBe(3);
-    expect(await plane.call("clear", { uid })).toEqual({ cleared: true });
+    expect(await plane.call("clear", { uid })).toEqual({ cleared: true, already: "token had cleared it" });
     expect(await plane.closed(uid)).toMatchObject({
       outcome: "cleared",
       reason: "explicit-clear",

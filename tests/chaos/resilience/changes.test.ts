@@ -2,14 +2,14 @@ import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { addApp } from "../../../emulators/memory-cluster/index.ts";
 import { HISTORIES } from "../../../shared/chaos/history.ts";
-import { digestOf } from "../../../shared/chaos/resilience/digest.ts";
+import { digestOf } from "../../../shared/core/digest.ts";
 import { transact } from "../../../shared/runtime/transaction.ts";
 import { CONFIG_MAPS, CONTROLLERS } from "../../../shared/kube/objects.ts";
 import { action, drilling, scenario, setFlag } from "../../support/drill.ts";
 import { manifest } from "../../support/plane.ts";
 import { ARENA, cut, REACHABLE, start } from "../../support/resilience.ts";
 
-vi.mock("../../../shared/chaos/resilience/digest.ts", { spy: true });
+vi.mock("../../../shared/core/digest.ts", { spy: true });
 
 const name = "settings";
 const container = (more) => [{ name: "app", image: "app", ...more }];

@@ -93,7 +93,8 @@ describe.each(readdirSync(FIXTURES))("what %s wrote", (release) => {
         candidates.find(({ schema }) => schema.safeParse(valueOf(entry)).success) ?? candidates[0];
       const value = decode(collection, entry);
       expect({ [path]: z.encode(collection.schema, value) }).toMatchObject({ [path]: valueOf(entry) });
-      const fields = collection.fields?.(value) ?? {};
+      // The first tick marks what is under way.
+      const { underWay: _marked, ...fields } = collection.fields?.(value) ?? {};
       // A fault's row without keys has indexes of its own.
       const isUnkeyed = entry.collection === "fault_rows" && "at" in entry.fields;
       const { cluster, arena, received: at, expires } = fields;

@@ -1,7 +1,8 @@
 // What people do, to Simian and to their clusters, and the outages that befall both.
 import { configure, resetSettings, setPaused } from "../../../shared/chaos/autonomy.ts";
 import { Checks, storeChecks } from "../../../shared/chaos/checks.ts";
-import { clearFault, submitFault } from "../../../shared/chaos/executor/submit.ts";
+import { clearFault } from "../../../shared/chaos/executor/stop.ts";
+import { submitFault } from "../../../shared/chaos/executor/submit.ts";
 import { PREVIEW, TOPOLOGY, TRANSLATION } from "../../../shared/chaos/inquiries.ts";
 import { Manifest, printManifest } from "../../../shared/chaos/manifest.ts";
 import { clusterNamed } from "../../../shared/config/config.ts";

@@ -34,19 +34,24 @@ test("a stream that is cut at any byte gives each event once, in order", async (
   expect(new Set(runs.map(({ events }) => events.join()))).toEqual(new Set(["é1,é2,é3"]));
 });
 
-test("a connection that falls silent is not called live, and is replaced", async () => {
-  const seen = following((_attempt, _after, signal) =>
-    streamOf(
+test("a control plane that freezes is not reachable within ten seconds, and is live as soon as it thaws", async () => {
+  const thaw = Promise.withResolvers();
+  const seen = following(async (attempt, _after, signal) => {
+    if (attempt > 0) await thaw.promise;
+    return streamOf(
       new ReadableStream({
         start(controller) {
           controller.enqueue(Buffer.from("id: 0\n\n"));
           signal.addEventListener("abort", () => controller.error(signal.reason));
         },
       }),
-    ),
-  );
-  await vi.advanceTimersByTimeAsync(31_000);
-  expect(seen).toMatchObject({ attempts: 2, states: ["live", "connecting", "live"] });
+    );
+  });
+  await vi.advanceTimersByTimeAsync(10_000);
+  expect(seen).toMatchObject({ attempts: 2, states: ["live", "connecting", "not-reachable"] });
+  thaw.resolve();
+  await vi.advanceTimersByTimeAsync(0);
+  expect([seen.attempts, seen.states.at(-1)]).toEqual([2, "live"]);
 });
 
 test("a deployment that is down is asked less and less often", async () => {

@@ -4,11 +4,13 @@ import { Link } from "wouter";
 import type { Arena } from "../../../shared/core/names.ts";
 import { plural } from "../../../shared/core/text.ts";
 import { isAutonomous } from "../../../shared/fleet/settings.ts";
-import type { CycleRow, CycleSkip } from "../../../shared/views/cycle-row.ts";
+import { type CycleRow, describeOutcome, describeRefused } from "../../../shared/views/cycle-row.ts";
+import { capitalized, reasonInWords } from "../../../shared/views/reasons.ts";
 import { useFleet, useRead } from "../../deployments/hooks.ts";
 import { Badge, type Tone } from "../../parts/badges.tsx";
 import { usePages } from "../../parts/more.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { Ago, ClockTime } from "../../parts/time.tsx";
 import { configPath, faultPath } from "../../paths.ts";
@@ -17,24 +19,11 @@ import { configPath, faultPath } from "../../paths.ts";
 const CYCLES_READ = 50;
 const CYCLES_SHOWN = 5;
 
-const SKIPS: Record<CycleSkip, string> = {
-  paused: "Cycles were paused or halted",
-  "budget-full": "As many faults were running as the limits allow",
-  "health-gate": "The arena was not healthy enough",
-  "llm-unavailable": "The planner did not answer",
-  "no-valid-plan": "The planner gave no plan that passed the limits",
-  "plan-layering-failed": "The plan's steps could not be put in order",
-  "open-incident": "The arena had an open incident",
-  assessment: "The arena was being assessed",
-  drill: "A drill was running in the arena",
-  "no-fault-applied": "Every step of the plan was refused or skipped",
-  interrupted: "It was interrupted",
-};
-const OUTCOMES: Record<CycleRow["outcome"], [string, Tone]> = {
-  completed: ["completed", "good"],
-  skipped: ["skipped", "plain"],
-  unfinished: ["unfinished", "warn"],
-  open: ["running", "info"],
+const TONES: Record<CycleRow["outcome"], Tone> = {
+  completed: "good",
+  skipped: "plain",
+  unfinished: "warn",
+  open: "info",
 };
 
 function Plan({ hypothesis, steps, refused, provider, started_at: at }: CycleRow): ReactNode {
@@ -57,7 +46,9 @@ function Plan({ hypothesis, steps, refused, provider, started_at: at }: CycleRow
                 {refusal && (
                   <>
                     <dt>Skipped</dt>
-                    <dd className="bad-text">{refusal.error ?? refusal.reason}</dd>
+                    <dd className="bad-text">
+                      <Sentence text={refusal.error ?? "It was not applied."} />
+                    </dd>
                   </>
                 )}
               </dl>
@@ -74,12 +65,12 @@ function Plan({ hypothesis, steps, refused, provider, started_at: at }: CycleRow
 
 function CycleDetail({ outcome, reason = "", detail, hypothesis, applied, refused }: CycleRow): ReactNode {
   const cause =
-    outcome === "skipped" && [SKIPS[reason as CycleSkip] ?? reason, detail].filter(Boolean).join(": ");
+    outcome === "skipped" && [capitalized(reasonInWords(reason)), detail].filter(Boolean).join(": ");
   const text = cause || hypothesis || "Planning…";
   return (
     <>
-      <span className="clamp" title={text}>
-        {text}
+      <span>
+        <Sentence text={text} />
       </span>
       <span className="row">
         {applied.map((uid, at) => (
@@ -87,19 +78,19 @@ function CycleDetail({ outcome, reason = "", detail, hypothesis, applied, refuse
             fault {at + 1}
           </Link>
         ))}
-        {refused.length > 0 && (
-          <span className="muted" title={refused.map(({ error }) => error).join("\n")}>
-            {plural(refused.length, "step")} skipped: {refused.map((step) => step.reason).join(", ")}
-          </span>
-        )}
       </span>
+      {refused.length > 0 && reason !== "no-fault-applied" && (
+        <span className="muted">
+          {plural(refused.length, "step")} skipped: <Sentence text={describeRefused(refused)} />
+        </span>
+      )}
     </>
   );
 }
 
 const COLUMNS: Column<CycleRow>[] = [
   ["Started", ({ started_at: at }) => <ClockTime at={at} />],
-  ["Outcome", ({ outcome }) => <Badge tone={OUTCOMES[outcome][1]}>{OUTCOMES[outcome][0]}</Badge>],
+  ["Outcome", (row) => <Badge tone={TONES[row.outcome]}>{describeOutcome(row)}</Badge>],
   ["Hypothesis, or cause", (row) => <CycleDetail {...row} />, "prose"],
 ];
 

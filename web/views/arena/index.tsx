@@ -12,7 +12,7 @@ import { ArenaFeed } from "../feed.tsx";
 import { GateRuns } from "../gates.tsx";
 import { type ArenaProps, crumbsTo } from "../in-cluster.tsx";
 import { PastFaults } from "../past-faults.tsx";
-import { RunningFaults } from "../running.tsx";
+import { UnderWayPanel } from "../under-way/index.tsx";
 import { Cycles } from "./cycles.tsx";
 import { Workloads } from "./workloads.tsx";
 
@@ -57,7 +57,7 @@ export function ArenaView({ fleet, cluster, namespace }: ArenaProps): ReactNode 
         </>
       }
     >
-      <RunningFaults {...arena} hint="A fault appears here as soon as it is admitted." />
+      <UnderWayPanel {...arena} />
       <Workloads {...arena} />
       <Deferred what="assessments">
         <Assessments {...arena} />

@@ -2,14 +2,14 @@
 import { lazy, type ReactNode } from "react";
 import type { Arena } from "../../../shared/core/names.ts";
 import { hasWords, listed, plural } from "../../../shared/core/text.ts";
-import { useActive, useRead } from "../../deployments/hooks.ts";
+import { useRead, useUnderWay } from "../../deployments/hooks.ts";
+import { activeIn } from "../../deployments/under-way.ts";
 import { Badge, None } from "../../parts/badges.tsx";
 import { Deferred } from "../../parts/boundary.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
 import { useParam } from "../../parts/search.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { ClockTime } from "../../parts/time.tsx";
-import { activeIn } from "../running.tsx";
 import { callsAmongWorkloads, visibleWorkloads, unhealthyFirst } from "./visible.ts";
 import type { GraphNode } from "./graph.tsx";
 import { type WorkloadHealth, workloadHealthOf } from "./health.ts";
@@ -48,7 +48,7 @@ const nodeOf = ({ kind, name, state, ready, wanted, why }: WorkloadHealth): Grap
 });
 
 export function Workloads(arena: Arena): ReactNode {
-  const faults = activeIn(useActive().data ?? [], arena);
+  const faults = activeIn(useUnderWay().data, arena);
   const query = useRead("topology", arena, (known) =>
     known && workloadHealthOf(known, faults).some(({ state }) => state !== "healthy")
       ? POLL_MS.unhealthy

@@ -1,11 +1,14 @@
 // Each check before, during and after the fault. A result is shown by shape as well as colour.
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { Received } from "../../../shared/api/routes.ts";
 import { formatDuration } from "../../../shared/core/duration.ts";
 import { Empty } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { along } from "../../../shared/report/parts.ts";
 import { ClockTime, clockTime } from "../../parts/time.tsx";
+import { checksPath } from "../../paths.ts";
 import { FaultBand, RequestsLane, RestartsLane } from "./lanes.tsx";
 import { type Plot, plotOf, type SamplePoint, type CheckSeries } from "./series.ts";
 
@@ -66,15 +69,20 @@ const COLUMNS: Column<SamplePoint>[] = [
   ["Phase", ({ phase }) => phase],
   ["Check", ({ name }) => name],
   ["Result", ({ state }) => <span className={`dot ${TONES[state]}`}>{state}</span>],
-  ["Observed", ({ observed }) => observed, "prose"],
+  ["Observed", ({ observed }) => <Sentence text={observed} />, "prose"],
 ];
 
 export function Chart(fault: Received<"fault">): ReactNode {
   const { from, to, during, requests, series, restarts } = plotOf(fault);
   if (requests.length + series.length + restarts.length === 0) {
+    if (fault.closed && fault.applied_at === undefined)
+      return <Empty>It was not applied, so nothing was measured.</Empty>;
     return fault.closed ? (
       <Empty>
-        No check was measured. To give an arena checks, run <code>simian checks apply</code>.
+        No check was measured.{" "}
+        {fault.cluster && fault.arena && (
+          <Link href={checksPath(fault.cluster, fault.arena)}>Give the arena checks</Link>
+        )}
       </Empty>
     ) : (
       <Empty>Nothing is measured yet.</Empty>

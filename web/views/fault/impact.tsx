@@ -8,6 +8,7 @@ import {
 } from "../../../shared/views/impact.ts";
 import { None } from "../../parts/badges.tsx";
 import { Panel } from "../../parts/panel.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 
 const time = (ms: number | undefined): ReactNode => (ms === undefined ? <None /> : formatMs(ms));
@@ -23,7 +24,7 @@ const CHECKS: Column<CheckImpact>[] = [
   ["Longest outage", ({ failures, longest_outage_ms: ms }) => time(failures > 0 ? ms : undefined)],
   ["p95 before", ({ p95_before_ms: ms }) => time(ms)],
   ["p95 during", ({ p95_during_ms: ms }) => time(ms)],
-  ["First failure", ({ error }) => error ?? <None />, "prose"],
+  ["First failure", ({ error }) => (error ? <Sentence text={error} /> : <None />), "prose"],
 ];
 
 const CONTAINERS: Column<ContainerImpact>[] = [

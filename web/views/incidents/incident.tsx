@@ -9,6 +9,7 @@ import { Sentence } from "../../parts/sentence.tsx";
 import { incidentPath } from "../../paths.ts";
 import { useClusterInView } from "../../shell/halt.tsx";
 import { Timeline } from "../timeline.tsx";
+import { ChangeInPlace } from "../under-way/changes.tsx";
 import { ActionFacts, Decisions, Outcomes } from "./action.tsx";
 import { ApprovalBanner } from "./approval.tsx";
 import { Confidence, EvidenceTable, SignalFacts } from "./reasoning.tsx";
@@ -33,6 +34,7 @@ function Stages({ incident, reread }: { incident: IncidentDetail; reread: () => 
       <DrillBanner {...incident} />
       {status === "waiting" && <ApprovalBanner key={decision_id} {...incident} reread={reread} />}
       <Standing {...incident} />
+      <ChangeInPlace uid={incident.incident_uid} />
       {suppressed && !incident.open && (
         <p className="banner plain">
           <Suppressed {...suppressed} isOnItsPage />

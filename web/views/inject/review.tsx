@@ -7,13 +7,13 @@ import { describeRequests } from "../../../shared/chaos/schemas.ts";
 import { timestamp } from "../../../shared/core/duration.ts";
 import { formatError, hasCode } from "../../../shared/core/errors.ts";
 import { listed, plural } from "../../../shared/core/text.ts";
-import { useAction, useActive, useDeployment } from "../../deployments/hooks.ts";
+import { useAction, useDeployment, useUnderWay } from "../../deployments/hooks.ts";
+import { activeIn } from "../../deployments/under-way.ts";
 import { Facts } from "../../parts/page.tsx";
 import { Sentence } from "../../parts/sentence.tsx";
 import { ClockTime } from "../../parts/time.tsx";
 import { faultPath } from "../../paths.ts";
 import { notify } from "../../state/notices.ts";
-import { activeIn } from "../running.tsx";
 import type { Prepared, Previewing } from "./preview.ts";
 
 type Props = Pick<Prepared, "others" | "translation"> & { request: Sent<"submit">; previewing: Previewing };
@@ -33,7 +33,7 @@ const isPreviewed = (error: unknown): boolean =>
 export function Review({ request, others, translation, previewing }: Props): ReactNode {
   const [, navigate] = useLocation();
   const { skewMs } = useDeployment();
-  const active = useActive().data ?? [];
+  const underWay = useUnderWay().data;
   const submit = useAction("submit", {
     done: ({ kind, state }) =>
       notify(
@@ -50,7 +50,7 @@ export function Review({ request, others, translation, previewing }: Props): Rea
   const { preview, freeze, askAgain } = previewing;
   if (!preview) return null;
   const { pods } = preview;
-  const failing = activeIn(active, { cluster: request.cluster })
+  const failing = activeIn(underWay, { cluster: request.cluster })
     .flatMap(({ failing_checks: checks = [] }) => checks.map(({ name }) => name))
     .filter((name) => preview.checks.includes(name));
   const warnings = [

@@ -48,6 +48,9 @@ export function operationsBack(forward: Planned[]): Operation[] {
   return inverses.some((each) => verbOf(each).field?.isReadAtStart) ? [...inverses, ...restarts] : inverses;
 }
 
+export const undoStepsOf = ({ forward, reverse }: Operations): Operation[] =>
+  reverse === "previous" ? operationsBack(forward) : reverse;
+
 /** Back to what was there, and then these operations. */
 export const backAndThen = (forward: Planned[], operations: Operation[]): Operations["reverse"] =>
   operations.length > 0 ? [...operationsBack(forward), ...operations] : "previous";

@@ -14,7 +14,7 @@ import {
 } from "../../verbs/verb.ts";
 import { type DriverContext, fence, untilSettled } from "../driver.ts";
 import { removeCopiedNotes } from "../scale.ts";
-import { forwardKey, isKept, type Operations, operationsBack, type Planned, reverseKey } from "./change.ts";
+import { forwardKey, isKept, type Operations, type Planned, reverseKey, undoStepsOf } from "./change.ts";
 import { managerOf, noteKey, noteOn } from "./notes.ts";
 
 type Context = DriverContext & { action: string; branch: string; journal: Journal };
@@ -106,7 +106,7 @@ async function restoreOnce(
 }
 
 async function reverse(change: Operations, landed: Planned[], context: Context): Promise<void> {
-  const operations = change.reverse === "previous" ? operationsBack(change.forward) : change.reverse;
+  const operations = undoStepsOf(change);
   const written: Planned[] = [...landed];
   // A command with no pod to run in, or a forge that is down, must not keep the values after it from going back.
   const errors: unknown[] = [];
