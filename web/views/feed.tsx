@@ -1,10 +1,11 @@
-import { memo, type ReactNode } from "react";
+import { memo, type ReactNode, useMemo } from "react";
 import { Link } from "wouter";
 import type { Sent } from "../../shared/api/routes.ts";
 import type { Arena } from "../../shared/core/names.ts";
 import type { AuditEvent } from "../../shared/runtime/audit.ts";
 import { asksForFaults, EventGroup } from "../../shared/views/search.ts";
 import { sentenceOf, topicOf } from "../../shared/views/sentences.ts";
+import { ArenaInView } from "../parts/advice.ts";
 import { Options } from "../parts/field.tsx";
 import { Panel, Stale } from "../parts/panel.tsx";
 import { SearchBox } from "../parts/search.tsx";
@@ -47,6 +48,10 @@ const Line = memo(function Line({
   showsPlace: boolean;
 }): ReactNode {
   const { ts, cluster, arena } = event;
+  const where = useMemo(
+    () => (cluster && arena ? { cluster, namespace: arena } : undefined),
+    [cluster, arena],
+  );
   const [href, topic] = [pathOf(event), topicOf(event)];
   return (
     <li>
@@ -60,7 +65,9 @@ const Line = memo(function Line({
             </Link>{" "}
           </>
         )}
-        <EventText text={sentenceOf(event)} />
+        <ArenaInView value={where}>
+          <EventText text={sentenceOf(event)} />
+        </ArenaInView>
       </span>
     </li>
   );

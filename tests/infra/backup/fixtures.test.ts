@@ -137,6 +137,8 @@ describe.each(readdirSync(FIXTURES))("what %s wrote", (release) => {
       }),
     );
     expect(runs).toMatchObject([{ outcome: "passed" }]);
+    expect((await plane.call("drills", { before: runs[0].endedAt })).runs).toEqual([]);
+    expect((await plane.call("drills", { before: "2999-01-01T00:00:00Z" })).runs).toEqual(runs);
     expect(await plane.call("incidents")).toMatchObject([{ open: true }, { open: false, status: "success" }]);
     expect(await plane.call("cycles")).toContainEqual(expect.objectContaining({ outcome: "completed" }));
     expect(await plane.call("checks", { namespace: "shop" })).toMatchObject({
