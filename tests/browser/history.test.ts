@@ -75,6 +75,7 @@ describeInBrowser("history", () => {
     await button(page, "Events").click();
     await page.getByLabel("Workload").fill("ledger");
     const lines = panel(page, "Audit feed").getByRole("listitem");
+    await count(page.locator('[aria-busy="true"]')).toBe(0);
     await count(link(lines, "ScaleDown on ledger")).toBe(4);
     await text(lines.first()).toContain("cluster-1/shop Verdict: degraded: 12 of 300 requests failed");
     expect(await flawsOf(page)).toEqual([]);

@@ -35,7 +35,11 @@ const columnsIn = ({ cluster, namespace }: Place): Column<FaultRow>[] =>
     ? COLUMNS
     : COLUMNS.toSpliced(1, 0, [
         "Arena",
-        (row) => [!cluster && row.cluster, row.arena].filter(Boolean).join("/") || <None />,
+        (row) => (
+          <span className="whole">
+            {[!cluster && row.cluster, row.arena].filter(Boolean).join("/") || <None />}
+          </span>
+        ),
       ]);
 
 /** `place` is the view's own, which the search cannot leave. */
