@@ -80,9 +80,7 @@ const DRILL_COLUMNS: Column<DrillStatus>[] = [
 ];
 
 export const drillTable = (drills: DrillStatus[]): Markup =>
-  drills.length > 0
-    ? table(DRILL_COLUMNS, drills)
-    : empty("None is running or scheduled. Start one with ", code("simian drill --scenarios FILE"), ".");
+  drills.length > 0 ? table(DRILL_COLUMNS, drills) : empty("None is running or scheduled.");
 
 const TONES: Record<DrillRun["outcome"], Tone> = { passed: "good", failed: "bad", void: "plain" };
 

@@ -56,7 +56,8 @@ const COLUMNS: Column<Trust>[] = [
 const ORDER: Trust["state"][] = ["unproven", "trusted", "not-required"];
 
 export function trustTable(all: Trust[]): Markup {
-  if (all.length === 0) return empty("There is no action. ", code("simian domain apply"), " adds a catalog.");
+  if (all.length === 0)
+    return empty(message("There is no action. They come with a domain, so run `simian domain apply`."));
   return [
     table(
       COLUMNS,

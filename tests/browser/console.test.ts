@@ -100,7 +100,7 @@ describeInBrowser("the console", () => {
     await page.getByLabel("replicas", { exact: true }).fill("0");
     await page.getByLabel("Duration").fill("2h");
     await button(page, "Preview").click();
-    await text(page.locator("[aria-invalid=true] + small")).toContain("(duration-over-ceiling)");
+    await text(page.locator("[aria-invalid=true] + small")).toContain("is over the ceiling");
     expect(await page.getByLabel("Duration").getAttribute("aria-invalid")).toBe("true");
     await page.getByLabel("Duration").fill("9m");
     await button(page, "Preview").click();
@@ -155,7 +155,7 @@ describeInBrowser("the console", () => {
     for (const [typed, said] of [
       ["{ engine: ", "is not valid JSON or YAML"],
       [example.replace("WORKLOAD", "webb"), 'did you mean "web"?'],
-      [example.replace("WORKLOAD", "web").replace("1m", "2h"), "duration-over-ceiling"],
+      [example.replace("WORKLOAD", "web").replace("1m", "2h"), "is over the ceiling"],
     ]) {
       await page.getByLabel("Manifest").fill(typed);
       await button(page, "Preview").click();

@@ -136,7 +136,7 @@ describeInBrowser("settings", () => {
     expect(await panel(writer, "Checks").getByRole("button").count()).toBe(0);
   });
 
-  test("a fault for another arena is taken there, and its preview follows a halt", async () => {
+  test("a fault for another arena is taken there, its preview follows a halt, and a second assessment is not offered", async () => {
     const { as, bob } = await started();
     const page = await as("writer", "/clusters/one/arenas/shop/inject?by=sentence");
     const preview = panel(page, "Preview");
@@ -154,9 +154,34 @@ describeInBrowser("settings", () => {
     expect(await flawsOf(page)).toEqual([]);
     await bob.call("resume", {});
     await count(preview.getByRole("alert")).toBe(0);
+
+    // A halt that comes between the preview and the click.
+    await page.route("**/api/faults", (route) => bob.call("halt", {}).then(() => route.continue()), {
+      times: 1,
+    });
+    await button(page, "Inject into one").click();
+    await text(preview).toMatch(/^Preview Simian was halted by bob/);
+    await bob.call("resume", {});
     await button(page, "Inject into one").dblclick();
     await text(page.getByRole("heading", { level: 1 })).toBe("ScaleDown on catalog");
-    expect(await bob.call("faults", {})).toMatchObject([{ arena: "staging" }]);
+    expect(await bob.call("faults", {})).toMatchObject([
+      { arena: "staging", applied_at: expect.any(String) },
+      { outcome: "refused" },
+    ]);
+
+    await page.goBack();
+    await button(page, "Raw spec").click();
+    await field(page, "Manifest").fill("targets: [{ namespace: shop }]");
+    await button(page, "Preview").click();
+    await text(preview).toContain("This names shop, and you are on the page of staging");
+
+    await link(page.getByRole("navigation", { name: "Breadcrumb" }), "staging").click();
+    await link(page, "Assess").click();
+    await button(page, "Show the plan").click();
+    await button(page, "Assess staging in one").waitFor();
+    await bob.call("startAssessment", { namespace: "staging" });
+    await text(panel(page, "Plan")).toContain("bob has started an assessment here");
+    expect(await button(page, "Assess staging in one").isDisabled()).toBe(true);
   });
 
   test("the fleet's coverage counts every arena, and the report is downloaded", async () => {

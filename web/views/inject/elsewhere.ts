@@ -2,7 +2,8 @@
 import { childOf, wordsOf } from "../../../shared/core/text.ts";
 
 const at = (value: unknown, ...path: string[]): unknown => path.reduce(childOf, value);
-const texts = (value: unknown): string[] => [value].flat().filter((each) => typeof each === "string");
+const texts = (value: unknown): string[] =>
+  [value].flat().filter((each): each is string => typeof each === "string" && each !== "");
 
 /** Of a FaultManifest or a Chaos Mesh object, valid or not. */
 export function arenasInSpec(manifest: unknown): string[] {
