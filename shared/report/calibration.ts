@@ -2,7 +2,7 @@
 import { plural } from "../core/text.ts";
 import type { Calibration, Reliability } from "../heal/schemas.ts";
 import { h, type Markup } from "./markup.ts";
-import { code, type Column, definitions, empty, note, table } from "./parts.ts";
+import { type Column, definitions, empty, note, table } from "./parts.ts";
 
 type Bin = Reliability["bins"][number];
 
@@ -75,11 +75,7 @@ function panel(title: string, { cases, brier, baseline_brier: baseline, bins }: 
 
 export function calibrationPlots({ all, drills, incidents }: Calibration): Markup {
   if (all.cases === 0)
-    return empty(
-      "No action has been judged yet. ",
-      code("simian drill"),
-      " makes cases without waiting for an incident.",
-    );
+    return empty("No action has been judged yet. A drill makes cases without waiting for an incident.");
   return [
     h("div", { class: "calibration" }, panel("Drills", drills), panel("Real incidents", incidents)),
     note(

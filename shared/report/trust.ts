@@ -3,19 +3,7 @@ import type { Trust } from "../heal/schemas.ts";
 import { describeClass, percentAgainst } from "../heal/words.ts";
 import { h, type Markup } from "./markup.ts";
 import { message } from "./message.ts";
-import {
-  badge,
-  code,
-  type Column,
-  empty,
-  meter,
-  muted,
-  note,
-  small,
-  table,
-  time,
-  type Tone,
-} from "./parts.ts";
+import { badge, type Column, empty, meter, muted, note, small, table, time, type Tone } from "./parts.ts";
 
 const TONES: Record<Trust["state"], Tone> = { trusted: "good", unproven: "warn", "not-required": "plain" };
 
