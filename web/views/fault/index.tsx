@@ -5,6 +5,7 @@ import { titleOf } from "../../../shared/views/fault-row.ts";
 import { formatMs } from "../../../shared/views/impact.ts";
 import { useRead, useUnderWay } from "../../deployments/hooks.ts";
 import { countsOf, ofFault, type UnderWay } from "../../deployments/under-way.ts";
+import { ArenaInView } from "../../parts/advice.ts";
 import { Badge, YesNo, VerdictBadge } from "../../parts/badges.tsx";
 import { Facts, Page } from "../../parts/page.tsx";
 import { Loaded, Panel, Stale } from "../../parts/panel.tsx";
@@ -123,7 +124,7 @@ export function FaultView({ uid }: { uid: string }): ReactNode {
     >
       <Loaded query={query} what="the fault">
         {(fault) => (
-          <>
+          <ArenaInView value={{ cluster: fault.cluster ?? "", namespace: fault.arena ?? "" }}>
             <Summary {...fault} />
             {fault.impact && <ImpactPanel {...fault.impact} />}
             {!wasNeverApplied(fault) && (
@@ -139,7 +140,7 @@ export function FaultView({ uid }: { uid: string }): ReactNode {
                 <Spec {...fault} />
               </Panel>
             </div>
-          </>
+          </ArenaInView>
         )}
       </Loaded>
     </Page>
