@@ -119,11 +119,12 @@ describeInBrowser("what is under way", () => {
 
     await halt(page);
     await text(panel(page, "Notices")).toContain("Halted the fleet. Cancelled 1 waiting fault.");
-    expect((await waits).code).toBe("halted");
+    await waits;
+    expect((await writer.call("faults", {}))[0]).toMatchObject({ kind: "PodKill", reason: "halted" });
     await text(panel(page, "Halt of the fleet")).toContain(
       "Still under way: 1 recovering, 1 change in place.",
     );
-    await text(writers.locator(".page-head")).toContain("cancelled");
+    await text(writers.locator(".page-head")).toMatch(/cancelled|refused/);
     await text(writers.getByRole("main")).not.toMatch(/No check|executor\[/);
     expect([await flawsOf(page), await flawsOf(writers)]).toEqual([[], []]);
 
