@@ -11,7 +11,7 @@ import { domainsIn } from "../heal/domain/store.ts";
 import { whyUnearned } from "../heal/incident/drilled.ts";
 import { INCIDENT, type Incident } from "../heal/incident/incident.ts";
 import { readSignal } from "../heal/signal.ts";
-import { describeEnding } from "../heal/words.ts";
+import { reasonInWords } from "../views/reasons.ts";
 import { endLease, LEASE, type Lease, driverContextOf } from "../lease/lease.ts";
 import { readLedger } from "../lease/ledger.ts";
 import { reversionOf } from "../lease/drivers/operations/index.ts";
@@ -83,7 +83,7 @@ async function whyInvalid(
   const { reason, refusal, detail, actor } = fault?.ending ?? {};
   const isByRemedy = reason === "reverted" && remedy !== undefined;
   if (reason && reason !== "deadline-reached" && !isByRemedy)
-    return `its fault ended early (${describeEnding(reason)}${actor ? `, by ${actor}` : ""})${(refusal ?? detail) ? `: ${refusal?.message ?? detail}` : ""}`;
+    return `its fault ended early (${reasonInWords(reason)}${actor ? `, by ${actor}` : ""})${(refusal ?? detail) ? `: ${refusal?.message ?? detail}` : ""}`;
   const applied = (await domainsIn(from, drill.cluster)).find(({ name }) => name === run.domain.name);
   if (applied?.version !== run.domain.version)
     return `the domain ${run.domain.name} was changed during the run`;

@@ -41,22 +41,6 @@ export const describeResult = wordsFor({
 export const describeResultIn = (drill: string | undefined, result: string | undefined): string =>
   drill && result === "success" ? "met its target" : describeResult(result);
 
-/** Why a fault or a change ended. */
-export const describeEnding = wordsFor({
-  "deadline-reached": "its time ran out",
-  "explicit-clear": "it was cleared",
-  halt: "Simian was halted",
-  shutdown: "Simian shut down",
-  "clock-stepped": "the clock jumped",
-  "stop-condition": "a stop check failed",
-  reverted: "something else undid it",
-  "probe-failed": "its effect was not seen",
-  "injection-failed": "it could not be applied",
-  "driver-failed": "it could not be applied",
-  abandoned: "its cluster was removed",
-  undone: "it was undone",
-});
-
 export const serviceOf = (fingerprint = ""): string => fingerprint.replace(/^slo_burn:/, "");
 
 const DIGITS_MAX = 6;

@@ -36,7 +36,7 @@ function statusOf({ status, drill_id: drill, drill_run: run }: IncidentRow): [st
 export const incidentTone = (row: IncidentRow): Tone => statusOf(row)[1];
 
 export function incidentBadges(row: IncidentRow): Markup {
-  const { forced, undo, drill_id: drill, drill_run: run, faults } = row;
+  const { forced, undo, undone_by: by, drill_id: drill, drill_run: run, faults } = row;
   const [status, tone] = statusOf(row);
   const [undone, undoTone]: [string, Tone] = UNDOS.get(undo ?? "") ?? ["undo unconfirmed", "bad"];
   return h(
@@ -51,6 +51,6 @@ export function incidentBadges(row: IncidentRow): Markup {
     badge(tone, status),
     faults && badge("info", "Simian's own fault"),
     forced === true && badge("bad", "forced"),
-    undo && badge(undoTone, undone),
+    undo && badge(undoTone, by && undo === "applied" ? `undone by ${by}` : undone),
   );
 }

@@ -18,6 +18,11 @@ const FATES: [one: string, many: string, fits: (row: IncidentRow) => boolean][] 
   ["waits for a person", "wait for a person", ({ status }) => status === "waiting"],
   ["is still open", "are still open", ({ open }) => open],
   [
+    "had its fix taken back by a person",
+    "had their fix taken back by a person",
+    ({ undone_by: by }) => by !== undefined,
+  ],
+  [
     "was fixed by the healer",
     "were fixed by the healer",
     ({ status, answered_by: by }) => status === "success" && !by,

@@ -108,7 +108,10 @@ function body(report: Report): Markup {
     ),
     panel(
       "Summary",
-      definitions("summary", summaryOf(report)),
+      definitions(
+        "summary",
+        summaryOf(report).map(([topic, text]) => [topic, sentence(text)]),
+      ),
       note(
         `Changes, incidents and releases are those of the last ${plural(days, "day")}, ${period}, as far as Simian has kept its history.`,
       ),

@@ -2,6 +2,7 @@
 import { WORDING } from "../chaos/findings/wording.ts";
 import type { ArenaSummary, ScorePoint, Weakness } from "../chaos/resilience/schemas.ts";
 import { plural } from "../core/text.ts";
+import { withFieldsMarked } from "./field-names.ts";
 import { describeGates, failingGates } from "./gates.ts";
 import { describeIncidents } from "./incidents.ts";
 import { dayOf, inWords } from "./prose.ts";
@@ -140,7 +141,7 @@ function nextSteps(report: Report): Sentences {
       (worst.weakness.changed.length > 0
         ? `Test ${worst.weakness.workload} again, to see whether it is fixed.`
         : worst.weakness.finding
-          ? worst.weakness.advice
+          ? withFieldsMarked(worst.weakness.advice)
           : `Find out why ${claimOf(worst, arenas.length > 1)}.`),
     failing.length > 0 && `Fix what fails ${inWords(failing)} before the next release.`,
     untested.length > 0 && `Run an assessment of ${inWords(untested)}, to test what has no current result.`,

@@ -6,7 +6,6 @@ import { explainReasons } from "../heal/govern/reasons.ts";
 import {
   describeClass,
   describeDetector,
-  describeEnding,
   describeResult,
   describeResultIn,
   serviceOf,
@@ -14,6 +13,7 @@ import {
 import { CLEAR_FAILED } from "./fault-row.ts";
 import { explainExpiry } from "./incident-row.ts";
 import { lenient } from "./lenient.ts";
+import { reasonInWords } from "./reasons.ts";
 
 const Texts = z.array(z.string());
 const Payload = lenient({
@@ -52,7 +52,7 @@ function ofLease({ event, kind, reason }: AuditEvent, error: string | undefined)
   if (event !== "lease.cleared" || reason === CLEAR_FAILED) return undefined;
   return reason === "kept"
     ? `The change of ${kind} is kept`
-    : `The change of ${kind} has ended (${describeEnding(reason)})${error ? `: ${error}` : ""}`;
+    : `${kind} has ended (${reasonInWords(reason ?? "undone")})${error ? `: ${error}` : ""}`;
 }
 
 /** Undefined for any other event. */

@@ -133,8 +133,7 @@ describeInBrowser("resilience", () => {
     await expectFlawless(page);
 
     await button(page, `Stop ${fleet.drill}`).click();
-    // It keeps its row, so that no other drill's Stop takes its place.
-    await text(panel(page, "Open drills")).toMatch(/ ended .* stopped by token$/);
+    await text(panel(page, "Open drills")).toContain("None is running or scheduled");
     await page.getByRole("main").getByLabel("Cluster").selectOption("other");
     await text(panel(page, "Trust")).toContain("There is no action");
 

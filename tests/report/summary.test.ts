@@ -63,13 +63,14 @@ test("each incident is counted once, and those of Simian's own faults apart", ()
     { status: "waiting", open: true, action: "restart", service: "cart" },
     { status: "success" },
     { status: "success", answered_by: "ann" },
+    { status: "success", undone_by: "bo" },
     { status: "declined" },
     { status: "expired" },
     { status: "temporary", faults: ["f-1"] },
   ];
   expect(summary({ incidents: { rows, isCut: true, domains: WATCHED } })).toMatchObject({
     Incidents:
-      "Simian recorded at least 5 incidents: 1 waits for a person, 1 was fixed by the healer, 1 was fixed once a person approved and 2 closed with no action taken. Its own test faults caused 1 more.",
+      "Simian recorded at least 6 incidents: 1 waits for a person, 1 had its fix taken back by a person, 1 was fixed by the healer, 1 was fixed once a person approved and 2 closed with no action taken. Its own test faults caused 1 more.",
     "Next steps": expect.stringMatching(/^Approve or deny restart for cart\./),
   });
 });

@@ -8,6 +8,7 @@ import { notify } from "../state/notices.ts";
 import { elementsOf } from "./elements.ts";
 import { Needs } from "./role.tsx";
 import { Sentence } from "./sentence.tsx";
+import { unlessStray } from "./stray-click.ts";
 import { ClockTime } from "./time.tsx";
 
 async function copy(command: string): Promise<void> {
@@ -32,7 +33,7 @@ function Stop({ id }: { id: string }): ReactNode {
         className="danger"
         aria-label={`Stop ${id}`}
         disabled={stop.isPending || stop.isSuccess}
-        onClick={() => stop.mutate({ id })}
+        onClick={unlessStray(`stop ${id}`, () => stop.mutate({ id }))}
       >
         Stop
       </button>

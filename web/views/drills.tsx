@@ -1,15 +1,13 @@
 // What a cluster's actions have earned, whether its healer's confidence holds, and the drills that show both.
 import "../styles/resilience.css";
 import "../styles/drills.css";
-import { useQueries } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { MINUTE_MS } from "../../shared/core/duration.ts";
 import { listed } from "../../shared/core/text.ts";
-import type { DrillStatus } from "../../shared/drill/schemas.ts";
 import { calibrationPlots } from "../../shared/report/calibration.ts";
 import { drillTable, runTable } from "../../shared/report/drills.ts";
 import { trustTable } from "../../shared/report/trust.ts";
-import { useDeployment, useFleet, useRead } from "../deployments/hooks.ts";
+import { useFleet, useRead } from "../deployments/hooks.ts";
 import { renderMarkup } from "../parts/markup.tsx";
 import { Options } from "../parts/field.tsx";
 import { usePages } from "../parts/more.tsx";
@@ -22,26 +20,6 @@ import { useClusterInView } from "../shell/halt.tsx";
 
 /** A drill changes its phase with no event. */
 const POLL_MS = 3000;
-
-function useEnded(drills: DrillStatus[]): DrillStatus[] {
-  const deployment = useDeployment();
-  const queries = drills.map(({ drill_id: id }) => ({
-    queryKey: ["drill", { id }],
-    queryFn: () => deployment.call("drill", { id }),
-  }));
-  return useQueries({ queries }).flatMap(({ data }) => data ?? []);
-}
-
-/** A drill that ends keeps its row, or the next one's Stop would come under the pointer. */
-function OpenDrills({ drills }: { drills: DrillStatus[] }): ReactNode {
-  const [seen, setSeen] = useState(drills);
-  const isNew = ({ drill_id: id }: DrillStatus): boolean => !seen.some((each) => each.drill_id === id);
-  if (drills.some(isNew)) setSeen([...seen, ...drills.filter(isNew)]);
-  const gone = seen.filter(({ drill_id: id }) => !drills.some((each) => each.drill_id === id));
-  const ended = useEnded(gone);
-  const rows = seen.map((was) => [...drills, ...ended].find((each) => each.drill_id === was.drill_id) ?? was);
-  return renderMarkup(drillTable(rows));
-}
 
 function Panels({ cluster }: { cluster: string }): ReactNode {
   useClusterInView(cluster);
@@ -62,7 +40,7 @@ function Panels({ cluster }: { cluster: string }): ReactNode {
           </AdminLink>
         }
       >
-        {(known) => <OpenDrills drills={known.drills} />}
+        {(known) => renderMarkup(drillTable(known.drills))}
       </ReadPanel>
       <ReadPanel title="Trust" query={trust}>
         {(all) => renderMarkup(trustTable(all))}

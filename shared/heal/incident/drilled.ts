@@ -11,7 +11,7 @@ import { backAndThen, type Operations } from "../../lease/drivers/operations/cha
 import { describeOperation, needsAuthoredUndo, targetOf, verbOf } from "../../lease/verbs/index.ts";
 import type { Result } from "../formats.ts";
 import type { Drilling, Signal } from "../signal.ts";
-import { describeEnding } from "../words.ts";
+import { reasonInWords } from "../../views/reasons.ts";
 import { driverOf, isOperations } from "../../lease/change.ts";
 import { actionNameOf, type Incident } from "./incident.ts";
 
@@ -87,7 +87,7 @@ async function whyFaultEnded(
     remedy &&
     remedy.grantedAt <= (fault.endedAt ?? now) &&
     canEndFault(remedy, fault);
-  return isByRemedy ? undefined : `the fault had ended (${describeEnding(reason)})`;
+  return isByRemedy ? undefined : `the fault had ended (${reasonInWords(reason)})`;
 }
 
 /** Why a recovery now may not be the action's doing, if the drill's fault could have ended without it. */

@@ -16,7 +16,7 @@ import { type Action, actionNamed, type Domain } from "../domain/schema.ts";
 import { needsAuthoredUndo } from "../../lease/verbs/index.ts";
 import { forgeIn } from "../../lease/verbs/release.ts";
 import { isOperations } from "../../lease/change.ts";
-import { describeEnding } from "../words.ts";
+import { reasonInWords } from "../../views/reasons.ts";
 import { actionNameOf, close, type Incident, type PhaseHandler, type Stays, subjectOf } from "./incident.ts";
 import { beginClearing, describeOwnFaults, haveFaultsEnded, isOwnFault } from "./own-fault.ts";
 import { type OutcomeDraft, outcomeOf, settle, tellPeople, withOutcome } from "./settle.ts";
@@ -85,7 +85,7 @@ export const tooLate = ({ ending }: Lease): OutcomeDraft => ({
   error:
     ending?.reason === "undone" && ending.actor
       ? `${ending.actor} undid it before it could be judged`
-      : `it ended before it could be judged (${describeEnding(ending?.reason ?? "deadline-reached")})`,
+      : `it ended before it could be judged (${reasonInWords(ending?.reason ?? "deadline-reached")})`,
 });
 
 export const unjudged = (context: RemedyContext): Promise<void> => miss(context, tooLate(context.lease));
