@@ -24,7 +24,7 @@ describeInBrowser("an incident", () => {
   test("shows its signal, evidence, confidence and reasons; once armed and approved, its action and outcome", async () => {
     const fleet = await held({ variant: "off" });
     const page = await open(fleet.link("/clusters/one/configuration"));
-    await text(panel(page, "Remediation")).toContain("disarmed it has never been armed");
+    await text(panel(page, "Remediation")).toContain("disarmed because it has never been armed");
     await button(page, "Arm…").click();
     await button(page, "Arm one").click();
     await text(panel(page, "Remediation")).toContain("is armed by token");
