@@ -12,9 +12,11 @@ const SLOW =
   "No answer yet; still waiting. A cluster may be slow, or the control plane frozen. `simian rescue` undoes faults without it.";
 
 async function halt(flags: ClientFlags): Promise<void> {
-  using _word = setTimeout(() => tell(SLOW), WORD_MS);
-  const result = await connect(flags)
+  const client = connect(flags);
+  const word = setTimeout(() => tell(SLOW), WORD_MS);
+  const result = await client
     .call("halt", { cluster: flags.cluster })
+    .finally(() => clearTimeout(word))
     .catch((error: unknown) => {
       if (!(error instanceof RequestError) || error.failure !== "upstream") throw error;
       // The usual hint is to check before repeating, and an emergency has no time for that.
