@@ -3,6 +3,7 @@ import { defineConfig } from "vite";
 export default defineConfig({
   base: "/ui/",
   logLevel: "warn",
+  resolve: { alias: { "./jsonpath.ts": `${import.meta.dirname}/uncompiled-jsonpath.ts` } },
   build: {
     outDir: "../dist/console",
     emptyOutDir: true,
