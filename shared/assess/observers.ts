@@ -104,7 +104,13 @@ export async function dismissObservers(pods: Pod[], { cluster, id, image }: Obse
 }
 
 /** `weight` is how many of its workload's pods it stands for. */
-export type PodReports = { workload: string; pod: string; weight: number; reports: ObserverReport[] };
+export type PodReports = {
+  workload: string;
+  pod: string;
+  node?: string;
+  weight: number;
+  reports: ObserverReport[];
+};
 
 /** A pod whose log cannot be read is left out, as one with no observer is. */
 export async function readReports(
@@ -131,6 +137,7 @@ export async function readReports(
       return {
         workload,
         pod: pod.metadata.name,
+        node: pod.spec.nodeName,
         reports: observer?.running ? await read(pod, observer.name) : [],
       };
     });

@@ -2,7 +2,7 @@
 // the finding is repeated, and the patch is undone.
 import { answerOf } from "../chaos/findings/conclude.ts";
 import { isSign, trialsOf } from "../chaos/findings/rules/evidence.ts";
-import { readingsOf } from "../chaos/findings/rules/index.ts";
+import { seenIn } from "../chaos/findings/rules/index.ts";
 import { type Finding, type Fix, isSameFinding } from "../chaos/findings/schemas.ts";
 import { failuresIn, NOTHING_WATCHED, takesPod, type Trial } from "../chaos/findings/trial.ts";
 import type { AppMap } from "../chaos/findings/app-map.ts";
@@ -77,7 +77,7 @@ export function isCured(
       (after.impact.longest_outage_ms ?? Infinity) <=
       Math.min(2 * SECOND_MS, (before.impact.longest_outage_ms ?? 0) / 2)
     );
-  const readings = readingsOf(after, { map, trials: [after] });
+  const readings = seenIn(after, { map, trials: [after] });
   const hasExited = after.watched?.exits.some((exit) => exit.workload === workload) === true;
   return (
     !(hasExited && kind === "liveness-cascade") &&

@@ -3,7 +3,14 @@ import { FAULT } from "../chaos/executor/fault.ts";
 import { receiveFault } from "../chaos/executor/submit.ts";
 import { manifestOf } from "../chaos/findings/choose.ts";
 import { describeExperiment, type Experiment } from "../chaos/findings/schemas.ts";
-import { NOTHING_WATCHED, takesPod, type Trial, trialOf, whyInconclusive } from "../chaos/findings/trial.ts";
+import {
+  failuresIn,
+  NOTHING_WATCHED,
+  takesPod,
+  type Trial,
+  trialOf,
+  whyInconclusive,
+} from "../chaos/findings/trial.ts";
 import { printManifest } from "../chaos/manifest.ts";
 import { STEADY_MS } from "../chaos/measure/objectives.ts";
 import { Check } from "../chaos/checks.ts";
@@ -21,8 +28,9 @@ import { longestHoldOf } from "./hold.ts";
 import { probesOf } from "./kubelet-probes.ts";
 import { type Look, named } from "./look.ts";
 import { observedIn, withGaps } from "./mapping.ts";
-import { startObservers } from "./observers.ts";
+import { readReports, startObservers } from "./observers.ts";
 import { settle } from "./settle.ts";
+import { wasStarved } from "./starvation.ts";
 import { callersUnder, readEdges, watchFault } from "./watch.ts";
 
 /** Why it is not this arena's turn for a fault, if it is not. A forecast, which spares the audit trail a refusal each second. */
@@ -92,6 +100,20 @@ export async function startRun(
   };
 }
 
+/** It takes a log from each observer, so it is read only where there is harm that it could explain. */
+async function withStarvation(
+  trial: Trial,
+  { startedAt }: Run,
+  assessment: Assessment,
+  look: Look,
+): Promise<Trial> {
+  const { exits = [], unready = [], failingProbes = [] } = trial.watched ?? {};
+  if (failuresIn(trial) + [...trial.impact.containers, ...exits, ...unready, ...failingProbes].length === 0)
+    return trial;
+  const heard = await readReports(named(look, observedIn(assessment, look)), look.observing, startedAt);
+  return wasStarved(heard, startedAt) ? { ...trial, starved: true } : trial;
+}
+
 /** `unwell` says how the app was left, if not well. A run has a `trial` or a `miss`, unless it had no fault. */
 export type RunEnd = {
   assessment: Assessment;
@@ -127,17 +149,14 @@ export async function followRun(stored: Run, before: Assessment, look: Look): Pr
   const { unwell } = settled;
   if (!fault) return ended({ run, unwell });
   const { watched, edges } = settled.run;
-  if (trial)
+  if (trial) {
+    const cutShort = trial.cutShort || !(run.isAnswered || takesPod(experiment));
     return ended({
       run,
       unwell,
-      trial: {
-        ...trial,
-        watched,
-        edges,
-        cutShort: trial.cutShort || !(run.isAnswered || takesPod(experiment)),
-      },
+      trial: await withStarvation({ ...trial, watched, edges, cutShort }, run, assessment, look),
     });
+  }
   return ended({
     run,
     unwell,

@@ -12,7 +12,15 @@ import { readStanding } from "./checks.ts";
 import { type Look, named } from "./look.ts";
 import { evictNext } from "./restart.ts";
 import { readSilence } from "./silence.ts";
-import { BRIEF_MS, describeTrouble, hasUnreadyPod, RETURN_MS, suspectsOf, type Trouble } from "./suspects.ts";
+import {
+  BRIEF_MS,
+  describeTrouble,
+  hasUnreadyPod,
+  LAST_WAIT_MS,
+  RETURN_MS,
+  suspectsOf,
+  type Trouble,
+} from "./suspects.ts";
 import { callersUnder, withPods } from "./watch.ts";
 
 /** `unwell` says what is still wrong, once nothing more can be done about it. */
@@ -92,7 +100,8 @@ function waitOrRestart(
     assessment,
   );
   const due = suspects.find(({ patienceMs }) => waitedMs >= patienceMs);
-  if (!due && (suspects.length > 0 || waitedMs < BRIEF_MS)) {
+  const lastWaitMs = assessment.outcome === "stopped" ? BRIEF_MS : LAST_WAIT_MS;
+  if (!due && (suspects.length > 0 || waitedMs < lastWaitMs)) {
     const ailing = describeTrouble({ ...trouble, failing: [] });
     return following(
       assessment,

@@ -17,6 +17,8 @@ const KNOWN_MS = 3 * SECOND_MS;
 const CRASH_LOOP_MS = 25 * SECOND_MS;
 /** After a restart, or once somebody has asked the assessment to stop. */
 export const BRIEF_MS = 12 * SECOND_MS;
+/** With nobody left to restart. A bystander's circuit breaker may have opened as late as the last restart. */
+export const LAST_WAIT_MS = 2 * PATIENCE_MS;
 /** For a pod that was taken, or a container that exited, to be Ready again. */
 export const RETURN_MS = 5 * MINUTE_MS;
 

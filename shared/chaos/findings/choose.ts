@@ -12,6 +12,7 @@ import {
 } from "./app-map.ts";
 import { signsIn } from "./conclude.ts";
 import { type Evidence, trialOn, trialsOf } from "./rules/evidence.ts";
+import { needsRepeat } from "./rules/index.ts";
 import type { Experiment } from "./schemas.ts";
 import { failuresIn, takesPod } from "./trial.ts";
 
@@ -88,7 +89,8 @@ function needsAnotherEviction(experiment: Experiment, evidence: Evidence): boole
 
 /** It has been run often enough, or another has shown what it would. */
 export function isSettled(experiment: Experiment, evidence: Evidence): boolean {
-  if (trialsOf(evidence, experiment).length > 0) return !needsAnotherEviction(experiment, evidence);
+  const [first] = trialsOf(evidence, experiment);
+  if (first) return !needsRepeat(first, evidence) && !needsAnotherEviction(experiment, evidence);
   const { action, workload, dependency = "" } = experiment;
   if (action === "kill")
     return trialsOf(evidence, { ...experiment, action: "evict" }).some((trial) =>

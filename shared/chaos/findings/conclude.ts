@@ -89,5 +89,6 @@ export function dependencyOf(edge: MappedEdge, evidence: Evidence): Dependency {
 /** What one trial showed, in a line. */
 export function answerOf(trial: Trial, evidence: Evidence): string {
   const claims = signsIn(trial, evidence).map(claimOf);
-  return [...new Set([...claims, trial.impact.summary])].join("; ");
+  const starved = trial.starved ? ["its node was short of CPU"] : [];
+  return [...new Set([...claims, trial.impact.summary, ...starved])].join("; ");
 }

@@ -7,7 +7,7 @@ import { Verdict } from "../../views/fault-row.ts";
 import { type AppMap, peersOf, workloadNamed } from "./app-map.ts";
 import { claimOf, findingsIn, signsIn, worstFirst } from "./conclude.ts";
 import { type Evidence, isSign } from "./rules/evidence.ts";
-import { readingsOf } from "./rules/index.ts";
+import { needsRepeat, readingsOf } from "./rules/index.ts";
 import { HANG_MS } from "./rules/timeouts.ts";
 import { type Experiment, Finding, isSameExperiment, isSameFinding } from "./schemas.ts";
 import { failuresIn, isSlowed, takesPod, Trial } from "./trial.ts";
@@ -127,6 +127,7 @@ export function isRetestOf(finding: Finding, experiment: Experiment): boolean {
 
 /** It raised the finding's own question, and could not settle it. A gateway that waits is no such case. */
 function leavesOpen({ kind, workload }: Finding, trial: Trial, evidence: Evidence): boolean {
+  if (needsRepeat(trial, evidence)) return true;
   if (readingsOf(trial, evidence).every(isSign)) return false;
   if (kind === "no-timeout") return !hasHung(trial);
   const failing = trial.watched?.failingProbes ?? [];

@@ -69,6 +69,8 @@ export const Trial = z.object({
   unrecovered: z.boolean(),
   /** A stop check, or a person, ended it before it had answered all that it asks. */
   cutShort: z.boolean(),
+  /** A node of the app was so short of CPU that the app may have failed by itself. */
+  starved: z.literal(true).optional(),
   /** Absent for a fault that ran outside an assessment. */
   watched: Watched.optional(),
   edges: z.array(EdgeSeen).optional(),

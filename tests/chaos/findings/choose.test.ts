@@ -76,3 +76,11 @@ test("a callee outside the arena is cut on its own port alone", () => {
     { direction: "egress", peer: "api" },
   ]);
 });
+
+test("an experiment that showed a weakness on a starved node is repeated, once", () => {
+  const shown = { containers: [{ workload: "web", cause: "liveness" }], starved: true };
+  const [first, second] = [trial("refuse web>api", shown), trial("refuse web>api", { ...shown, uid: "f-2" })];
+  expect(settled("refuse web>api", [first])).toBe(false);
+  expect(settled("refuse web>api", [first, second])).toBe(true);
+  expect(settled("refuse web>api", [trial("refuse web>api", { starved: true })])).toBe(true);
+});

@@ -65,6 +65,13 @@ describe("no-timeout", () => {
     expect([found(trials), doubted(trials)]).toEqual([[], ["whether api has a timeout on db"]]);
   });
 
+  test("a request that was as slow as its caller's timeout, and passed, was not given up on", () => {
+    const givingUp = trial("drop web>api", { checks: { page: { ...FAILS, slowestMs: 1000 } } });
+    const dropped = (page) => trial("drop api>db", { checks: { page }, edges: { "api>db": STUCK } });
+    expect(found([givingUp, dropped({ slowestMs: 1100 })])).toEqual([]);
+    expect(found([givingUp, dropped({ ...FAILS, slowestMs: 1100 })])).toEqual(["no-timeout api db"]);
+  });
+
   test("a connection on which the client spoke last, long before the fault, is no hung request", () => {
     expect(
       found([trial("drop api>db", { edges: { "api>db": { ...STUCK, unansweredMs: 90_000 } } })]),
@@ -290,4 +297,30 @@ test("an edge is hard, soft or not exercised by what the checks did at once", ()
     ),
     dependency([]),
   ]).toEqual(["hard", "soft", "soft", "not-exercised", "soft", "not-exercised"]);
+});
+
+describe("on a node that is short of CPU", () => {
+  const RESTARTED = { containers: [{ workload: "web", cause: "liveness" }] };
+  const starved = trial("refuse web>api", { ...RESTARTED, starved: true });
+  const repeat = (more) => trial("refuse web>api", { uid: "f-again", ...more });
+
+  test("harm that was seen once is a doubt", () => {
+    expect(found([starved])).toEqual([]);
+    expect(doubted([starved])).toEqual(["whether web is restarted by its liveness probe when api is away"]);
+  });
+
+  test.each([
+    [{}, []],
+    [{ starved: true }, []],
+    [RESTARTED, ["liveness-cascade web api"]],
+    [{ ...RESTARTED, starved: true }, ["liveness-cascade web api"]],
+  ])("a repeat settles it: %j", (more, findings) => {
+    const trials = [starved, repeat(more)];
+    expect([found(trials), doubted(trials)]).toEqual([findings, []]);
+  });
+
+  test("what the caller's connections showed needs no repeat", () => {
+    const hang = { checks: { page: HANGS }, edges: { "api>db": STUCK }, starved: true };
+    expect(found([trial("drop api>db", hang)])).toEqual(["no-timeout api db"]);
+  });
 });

@@ -39,6 +39,7 @@ const wasRestartedByKubelet = (trial: Trial, workload: string): boolean =>
 export const hasLivenessRestarted = ({ trials, map }: Evidence, workload: string): boolean =>
   trials.some(
     (each) =>
+      !each.starved &&
       callsUnder(each.experiment, map).some(({ from }) => from === workload) &&
       wasRestartedByKubelet(each, workload),
   );

@@ -15,8 +15,14 @@ const [BAD_GATEWAY, UNAVAILABLE] = [502, 503];
  * keeps its connection as it gives up may have passed its deadline on, as gRPC does, and then both give up together.
  */
 function outwaited({ from }: Call, trial: Trial, evidence: Evidence): { mayShareDeadline: boolean }[] {
-  const isAsSlow = ({ name, slowestMs }: CheckSeen): boolean =>
-    trial.checks.some((each) => each.name === name && each.slowestMs >= 0.9 * slowestMs);
+  // A busy node can make one request as slow. A check that failed when its caller gave up would fail now too.
+  const isAsSlow = ({ name, slowestMs, failedFrom }: CheckSeen): boolean =>
+    trial.checks.some(
+      (each) =>
+        each.name === name &&
+        each.slowestMs >= 0.9 * slowestMs &&
+        (failedFrom === undefined || each.failedFrom !== undefined),
+    );
   return callsAmong(liveEdges(evidence.map).filter(({ to }) => to === from)).flatMap((call) => {
     const dropped = trialOn(evidence, "drop", call);
     const { stuckMs = 0 } = dropped?.edges?.find((each) => isSameCall(each, call)) ?? {};
