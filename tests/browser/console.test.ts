@@ -181,7 +181,6 @@ describeInBrowser("the console", () => {
 
     await button(page, "Lift the halt…").dblclick();
     expect((await api.call("fleet", {})).halted).toBeDefined();
-    await button(page, "Lift the halt…").click();
     await button(page, "Lift it for the fleet").click();
     await count(page.getByText("is halted")).toBe(0);
     expect((await api.call("fleet", {})).halted).toBeUndefined();
@@ -218,6 +217,7 @@ describeInBrowser("the console", () => {
     await paused().toEqual([]);
     await button(page, "Pause other").click();
     await paused().toEqual(["other"]);
+    await text(page.getByRole("main")).toContain("Its cycles are paused.");
     await button(page, "Revert…").click();
     await button(page, "Revert").click();
     await text(watching).toMatch(/Run cycles off \S+ \S+ the installation/);
@@ -283,7 +283,7 @@ describeInBrowser("the console", () => {
     await text(away).toContain("needs sign-in");
     iap.oauth.person = ADMIN;
     await signIn();
-    await text(away).toBe("asia live · 1 fault · manual · admin");
+    await text(away).toBe("asia live · 1 running · manual · admin");
     expect([await home.getAttribute("class"), await away.getAttribute("class")]).toEqual(["plain", "warn"]);
     await text(panel(page, "Under way")).toContain("Nothing is injected");
 

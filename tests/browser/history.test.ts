@@ -5,17 +5,8 @@ import { writePastFaults } from "../../bench/past-faults.ts";
 import { openSqliteStore } from "../../infra/sqlite/index.ts";
 import { READS_MAX } from "../../shared/views/fault-search.ts";
 import { transact } from "../../shared/runtime/transaction.ts";
-import {
-  button,
-  count,
-  describeInBrowser,
-  flawsOf,
-  jargonOf,
-  link,
-  open,
-  panel,
-  text,
-} from "../support/browser.ts";
+import { button, count, describeInBrowser, flawsOf, link, open, panel, text } from "../support/browser.ts";
+import { jargonOf } from "../support/jargon.ts";
 
 /** Their events, four each, take a search of text three pages. */
 const FAULTS = READS_MAX / 2 + 50;

@@ -9,6 +9,7 @@ import { deployShop, shopChecks } from "../../emulators/shop/index.ts";
 import { connectCluster } from "../../infra/kubernetes/index.ts";
 import { systemClock } from "../../infra/local/clock.ts";
 import { poll } from "../../shared/runtime/poll.ts";
+import { jargonOf } from "../support/jargon.ts";
 import { brokenShop, watchShop } from "../support/held-incident.ts";
 
 const [dir] = process.argv.slice(2);
@@ -55,6 +56,10 @@ await client.call("configure", {
   max_faults_per_cycle: 1,
 });
 const past = await until(async () => (await client.call("faults", SHOP)).find(({ verdict }) => verdict));
+// Only the picture of an assessment's page needs one, and a short one has findings too.
+const assessment = dir && (await client.call("startAssessment", { ...SHOP, budget: "2m" }));
+if (assessment)
+  await until(async () => (await client.call("assessment", { id: assessment.id })).phase === "ended");
 const live = await client.call("submit", {
   ...SHOP,
   kind: "NetworkBlock",
@@ -84,6 +89,7 @@ async function shoot(look, path, file, { act, fullPage = true } = {}) {
   const height = await page.evaluate(() => document.documentElement.scrollHeight);
   if (fullPage) await page.setViewportSize({ ...LOOKS[look].viewport, height });
   await page.screenshot({ path: file });
+  for (const flaw of await jargonOf(page)) console.error(`${path}: ${flaw}`);
 }
 
 await shoot("light", ARENA, join(import.meta.dirname, "..", "..", "docs", "console.png"), {
@@ -114,8 +120,16 @@ const VIEWS = {
   incident: ["/incidents/slo_burn:frontend"],
   resilience: ["/resilience"],
   "resilience-arena": ["/resilience/staging/shop"],
+  assess: [`${ARENA}/assess`],
+  assessment: [`/assessments/${assessment?.id}`],
+  checks: [`${ARENA}/checks`],
+  "cluster-check": ["/clusters/staging/check"],
   drills: ["/drills"],
+  "start-drill": ["/start-drill"],
+  "apply-domain": ["/apply-domain"],
   activity: ["/activity"],
+  "past-faults": ["/activity/faults?kind=NetworkBlock"],
+  scorecard: ["/scorecard"],
   deployments: ["/deployments"],
   halt: ["/", click("HALT")],
 };

@@ -215,7 +215,7 @@ test("a call that is wrong is answered with its cure, and gives no evidence", as
     "error: q must name a lis",
     "error: that namespace is",
     'error: resource: is "sec',
-    "error: selector.app: Inv",
+    "error: selector.app: is ",
     "error: there is no such ",
   ]);
 });

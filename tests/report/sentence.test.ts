@@ -8,7 +8,7 @@ test.each([
   ["run `simian rescue` there", "run <code>simian rescue</code> there"],
   [
     "halted at 2030-01-31T10:15:00.123+01:00; wait",
-    'halted at <time datetime="2030-01-31T09:15:00.000Z">2030-01-31 09:15 UTC</time>; wait',
+    'halted at <time datetime="2030-01-31T09:15:00.123Z">2030-01-31 09:15 UTC</time>; wait',
   ],
   ["write `2030-01-31T09:00:00Z`", "write <code>2030-01-31T09:00:00Z</code>"],
   ["no such day as 2030-13-45T09:00:00Z", "no such day as 2030-13-45T09:00:00Z"],

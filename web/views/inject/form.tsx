@@ -28,7 +28,9 @@ function SpecInput({ field, names, value, onChange }: InputProps): ReactNode {
   // A peer may also be outside the arena. A name that was typed before the workload was chosen stays in view.
   const isClosed = field.names !== "peers" && names.length > 0 && ["", ...names].includes(value);
   const choices = isClosed ? names : field.choices;
-  const label = labelOf(field);
+  const label = labelOf(field)
+    .replace(/_|(?<=[a-z])(?=[A-Z])/g, " ")
+    .toLowerCase();
   if (choices && isList) {
     const chosen = value.split(", ").filter(Boolean);
     return <Choices {...{ label, choices, chosen }} onChange={(next) => onChange(next.join(", "))} />;
