@@ -61,7 +61,7 @@ describeInBrowser("history", () => {
     await page.getByLabel("When").selectOption("between");
     await page.getByLabel("From").fill("2020-01-02T09:00");
     await count(rows).toBe(1);
-    expect(paramsOf(page).since).toBe("2020-01-02T00:00:00.000Z");
+    await expect.poll(() => paramsOf(page).since).toBe("2020-01-02T00:00:00.000Z");
 
     await button(page, "Events").click();
     await page.getByLabel("Workload").fill("ledger");
@@ -124,7 +124,7 @@ describeInBrowser("history", () => {
       .toBe(events[100].event.ts);
 
     await link(page, "Fleet").click();
-    await page.getByRole("link", { name: "ScaleDown on ledger, just now" }).click();
-    expect(page.url()).toContain(uids[1]);
+    await page.getByRole("link", { name: /^ScaleDown on ledger, (just now|\dm ago)$/ }).click();
+    await expect.poll(() => page.url()).toContain(uids[1]);
   });
 });

@@ -26,6 +26,12 @@ async function started(autonomous) {
 
 const field = (within, label) => within.getByLabel(label, { exact: true });
 const ARENA = { namespace: "shop" };
+const HOME = {
+  name: "home",
+  type: "http",
+  stop: false,
+  spec: { url: "http://frontend:8080/", min_latency: "1ms" },
+};
 
 describeInBrowser("settings", () => {
   test("the badge leads to why no cycle runs, and each cause is mended there", async () => {
@@ -80,14 +86,8 @@ describeInBrowser("settings", () => {
 
   test("checks are added, edited and removed, and neither of two admins overwrites the other unawares", async () => {
     const { as, bob } = await started();
-    const home = {
-      name: "home",
-      type: "http",
-      stop: false,
-      spec: { url: "http://frontend:8080/", min_latency: "1ms" },
-    };
     const stored = async () => (await bob.call("checks", ARENA)).checks;
-    await bob.call("applyChecks", { ...ARENA, checks: [home] });
+    await bob.call("applyChecks", { ...ARENA, checks: [HOME] });
     const page = await as("alice", "/clusters/one/arenas/shop");
     await link(page, "Checks and baseline").click();
 
@@ -109,7 +109,7 @@ describeInBrowser("settings", () => {
     await bob.call("applyChecks", {
       ...ARENA,
       checks: [
-        { ...home, stop: true },
+        { ...HOME, stop: true },
         { ...errors, name: "bob's" },
       ],
     });
@@ -121,7 +121,7 @@ describeInBrowser("settings", () => {
     await button(page, "Save").click();
     await text(panel(page, "Checks")).toContain("status 204");
     expect(await stored()).toEqual([
-      { ...home, spec: { ...home.spec, expect_status: 204 } },
+      { ...HOME, spec: { ...HOME.spec, expect_status: 204 } },
       { name: "bob's", type: "prometheus", stop: false, spec: { query: "errors", max: 1 } },
     ]);
 
@@ -129,11 +129,23 @@ describeInBrowser("settings", () => {
     await button(page, "Remove the check").dblclick();
     await text(panel(page, "Checks")).toContain("None of these sends requests");
     expect(await stored()).toHaveLength(1);
+  });
 
-    const writer = await as("writer", "/clusters/one/arenas/shop/checks");
-    await text(panel(writer, "Checks")).toContain("Only admins can change checks");
-    await count(button(writer, "Make a baseline")).toBe(1);
-    expect(await panel(writer, "Checks").getByRole("button").count()).toBe(0);
+  test("a writer changes no check, sees a coverage that counts every arena, and downloads the report", async () => {
+    const { as, bob } = await started();
+    await bob.call("applyChecks", { ...ARENA, checks: [HOME] });
+    const page = await as("writer", "/clusters/one/arenas/shop/checks");
+    await text(panel(page, "Checks")).toContain("Only admins can change checks");
+    await count(button(page, "Make a baseline")).toBe(1);
+    expect(await panel(page, "Checks").getByRole("button").count()).toBe(0);
+
+    await link(page, "Resilience").click();
+    await text(panel(page, "Now")).toContain("Of 10 cells");
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      button(page, "Download the report").click(),
+    ]);
+    expect(readFileSync(await download.path(), "utf8")).toMatch(/\.heat-map \{.*Of 10 cells/s);
   });
 
   test("a fault for another arena is taken there, its preview follows a halt, and a second assessment is not offered", async () => {
@@ -182,17 +194,6 @@ describeInBrowser("settings", () => {
     await bob.call("startAssessment", { namespace: "staging" });
     await text(panel(page, "Plan")).toContain("bob has started an assessment here");
     expect(await button(page, "Assess staging in one").isDisabled()).toBe(true);
-  });
-
-  test("the fleet's coverage counts every arena, and the report is downloaded", async () => {
-    const { as } = await started();
-    const page = await as("writer", "/resilience");
-    await text(panel(page, "Now")).toContain("Of 10 cells");
-    const [download] = await Promise.all([
-      page.waitForEvent("download"),
-      button(page, "Download the report").click(),
-    ]);
-    expect(readFileSync(await download.path(), "utf8")).toMatch(/\.heat-map \{.*Of 10 cells/s);
   });
 
   test("a domain is applied from its file, and a drill is started from its own", async () => {

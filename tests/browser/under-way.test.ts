@@ -149,6 +149,8 @@ describeInBrowser("what is under way", () => {
       await page.mouse.down();
       await page.mouse.up();
     }
+    // However slow the machine, the second click comes soon after the first.
+    await page.clock.setFixedTime(Date.now());
     await button(page, "Clear ScaleDown on catalog").click();
     await count(page.getByRole("timer")).toBe(1);
     await clickAgain();
@@ -165,6 +167,8 @@ describeInBrowser("what is under way", () => {
     await text(page.getByRole("alert")).toBe("Cycles will inject faults again.");
     expect((await fleet.client.call("autonomy", {})).settings.paused).toEqual(["shop"]);
 
+    // The assessment waits for this fault, and so cannot end before it is stopped.
+    await fleet.client.call("submit", scaleDown("frontend"));
     await fleet.client.call("startAssessment", { namespace: "shop" });
     await button(row(page, "An assessment"), "Stop the assessment").click();
     await text(panel(page, "Notices")).toContain("Stopped the assessment.");
@@ -192,7 +196,9 @@ describeInBrowser("what is under way", () => {
     await halt(page);
     await page.clock.fastForward(5000);
     await text(panel(page, "Notices")).toMatch(/NOT confirmed.*simian rescue/);
-    await text(page.getByRole("alert")).toMatch(/is not reachable.*simian rescue/);
+    await expect
+      .poll(async () => (await page.clock.fastForward(5000), page.getByRole("alert").allInnerTexts()))
+      .toContainEqual(expect.stringMatching(/is not reachable.*simian rescue/s));
     await page.clock.setSystemTime(Date.now());
 
     front.freeze(false);

@@ -60,7 +60,7 @@ test.each([
   const healer = await drilling({ files: withBrowsing() });
   healer.metrics.burn = (query) => (query.includes("browsing") ? 0 : 40 * (healer.flag() === "on"));
   const id = await healer.startDrill([scenario({ settleWindow: "2h" })]);
-  await healer.drillWhen(id, ({ phase }) => phase === "clearing");
+  await healer.drillWhen(id, ({ phase, detail }) => phase === "clearing" && detail === "the SLO to recover");
   const before = (await healer.call("incidents")).length;
   healer.metrics.burn = (query) => 50 * query.includes(slo);
   await healer.pass(withinMs);

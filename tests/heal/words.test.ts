@@ -1,8 +1,12 @@
 import { expect, test } from "vitest";
 import { DetectorType, Result } from "../../shared/heal/formats.ts";
-import { against, percentAgainst } from "../../shared/heal/words.ts";
+import { against, describeBlast, percentAgainst } from "../../shared/heal/words.ts";
 import { healSentenceOf } from "../../shared/views/heal-sentences.ts";
 import { whyNothingWaits } from "../../shared/views/incident-answer.ts";
+
+test("a blast radius is told in whole words", () => {
+  expect(["low", "med", "high"].map((tier) => describeBlast(tier))).toEqual(["low", "medium", "high"]);
+});
 
 test("a figure is never rounded to the other side of its threshold", () => {
   expect([against(0.2065, 0.21), against(0.7499, 0.75), against(0.7549, 0.754), against(0.9, 0.75)]).toEqual([
