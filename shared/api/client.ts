@@ -30,6 +30,8 @@ type Answer = { response: Response; text: string };
 
 /** IAP answered, and the request never reached Simian. */
 export class IapRefusal extends RequestError {}
+/** What answered is not Simian, or is another release of it. */
+export class NotSimian extends RequestError {}
 /** No answer came. A POST may have been carried out. */
 export class Unanswered extends RequestError {
   /** The message without its hint, for a caller that has a better one. */
@@ -83,7 +85,7 @@ function unanswered(url: string, { method }: Route, error: unknown): RequestErro
 }
 
 const notSimian = (url: string, { status }: Response): RequestError =>
-  new RequestError(
+  new NotSimian(
     "upstream",
     `${url} did not answer as Simian's API does (HTTP ${status}); check --url or SIMIAN_URL`,
   );

@@ -66,6 +66,10 @@ test("a console on another origin may read the headers, and tells a missing toke
   const wrong = await failureFromResponse(await get("/api/me", { Authorization: "Bearer wrong" }));
   expect([missing, wrong]).toMatchObject([{ by: "token" }, { by: "token" }]);
   expect(missing.detail).not.toBe(wrong.detail);
+  const uncoded = new Response("this needs a token; set SIMIAN_TOKEN to what its token file holds", {
+    status: 401,
+  });
+  expect(await failureFromResponse(uncoded)).toEqual(missing);
 });
 
 test("what was stored without a code or path is read, and so is a code of a later release", () => {

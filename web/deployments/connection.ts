@@ -40,7 +40,10 @@ export async function failureFromResponse(response: Response): Promise<Connectio
   const isOurs = response.headers.get("content-type")?.startsWith("text/plain");
   const message = isOurs ? oneLine(await response.text(), 300) : "";
   if (needsSignIn(response)) {
-    const detail = TOKEN_PROBLEMS.get(response.headers.get(CODE_HEADER) ?? "");
+    // An older release sends no code, and cannot be halted from here without its token.
+    const code =
+      response.headers.get(CODE_HEADER) ?? (message.includes("SIMIAN_TOKEN") ? "token-missing" : "");
+    const detail = TOKEN_PROBLEMS.get(code);
     if (detail) return { state: "needs-sign-in", by: "token", detail };
     return message ? { ...SESSION_EXPIRED, detail: `It says: ${message}.` } : SESSION_EXPIRED;
   }

@@ -1,9 +1,10 @@
 // One control plane, as the browser sees it. Requests go straight to it, under the user's own identity.
 import { type Query, QueryClient } from "@tanstack/react-query";
 import pLimit from "p-limit";
-import { type Client, createClient, IapRefusal, Unanswered } from "../../shared/api/client.ts";
+import { type Client, createClient, IapRefusal, NotSimian, Unanswered } from "../../shared/api/client.ts";
 import { EVENTS_PATH, type Received, type RouteName, ROUTES, type Sent } from "../../shared/api/routes.ts";
-import { hasCode } from "../../shared/core/errors.ts";
+import { hasCode, RequestError } from "../../shared/core/errors.ts";
+import { messageOf } from "../../shared/core/text.ts";
 import type { LoggedEvent } from "../../shared/runtime/event-log.ts";
 import { atom } from "../state/atom.ts";
 import { settleNotices } from "../state/notices.ts";
@@ -19,9 +20,13 @@ export type DeploymentStatus = Connection & { staleSince?: number };
 /** Over HTTP/1.1 a browser has six connections. The stream and slow actions must leave one for a halt. */
 const ACTIONS_AT_ONCE = 3;
 
+const NO_SUCH_ROUTE = /^there is no (GET|POST) \/api\//;
+
 export class Deployment {
   readonly origin: string;
   readonly status = atom<DeploymentStatus>({ state: "connecting" });
+  /** Its release cannot say what is under way. */
+  readonly isOlder = atom(false);
   /** The stream says when an answer is stale, and the client does its own retries. */
   readonly queries = new QueryClient({
     defaultOptions: {
@@ -70,15 +75,24 @@ export class Deployment {
     try {
       const send = (): Promise<Received<N>> => this.#client.call(name, input, signal);
       if (name === "halt") return await this.#withPriority(send);
-      return await (ROUTES[name].method === "POST" ? this.#limitActions(send) : send());
+      const reply = await (ROUTES[name].method === "POST" ? this.#limitActions(send) : send());
+      if (name === "underWay") this.isOlder.set(false);
+      return reply;
     } catch (error) {
       // The client's own hints are for the command line.
       if (error instanceof IapRefusal) throw new Error("you were not signed in, or IAP did not let you in");
       if (hasCode(error, "token-missing", "token-wrong")) throw new Error("you were not signed in");
+      const { host } = new URL(this.origin);
+      if (NO_SUCH_ROUTE.test(messageOf(error))) {
+        if (name === "underWay") this.isOlder.set(true);
+        throw new Error(`${host} runs an older release of Simian, which does not have this`);
+      }
+      if (error instanceof NotSimian)
+        throw new RequestError("upstream", `${host} did not answer as this release of Simian does`);
       if (!(error instanceof Unanswered)) throw error;
       const hint =
         ROUTES[name].method === "GET" ? "check your network" : "it may or may not have been carried out";
-      throw new Unanswered(`${new URL(this.origin).host} did not answer`, hint);
+      throw new Unanswered(`${host} did not answer`, hint);
     }
   }
 

@@ -1,4 +1,4 @@
-// Shown above every view: a lost connection, and a halt.
+// Shown above every view: a lost connection, an older release, and a halt.
 import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { CONNECTION_NAMES } from "../deployments/connection.ts";
@@ -38,6 +38,23 @@ export function ConnectionBanner(): ReactNode {
         )}
       </div>
       <button onClick={() => deployment.connect()}>Try now</button>
+    </div>
+  );
+}
+
+function OlderRelease(): ReactNode {
+  const { origin } = useDeployment();
+  // Its first answer ends this banner.
+  useUnderWay();
+  return (
+    <div className="banner warn" role="alert">
+      <p>
+        <strong>{new URL(origin).host} runs an older release of Simian.</strong> This page cannot show what is
+        under way there, but HALT works. Upgrade it, or use its own console.
+      </p>
+      <a className="button" href={`${origin}/ui/`} target="_blank" rel="noreferrer">
+        Open its console
+      </a>
     </div>
   );
 }
@@ -95,6 +112,7 @@ function HaltBanner({ cluster, by, at }: { cluster?: string; by: string; at: str
 
 export function Banners(): ReactNode {
   const fleet = useFleet().data;
+  const isOlder = useAtom(useDeployment().isOlder);
   const [showsAll, showAll] = useState(false);
   // While the fleet is halted, no cluster's own halt can be lifted.
   const halts = fleet?.halted
@@ -104,6 +122,7 @@ export function Banners(): ReactNode {
   return (
     <>
       <ConnectionBanner />
+      {isOlder && <OlderRelease />}
       {shown.map((halt) => (
         <HaltBanner key={halt.cluster ?? ""} {...halt} />
       ))}

@@ -13,7 +13,8 @@ import { useAtom } from "../state/atom.ts";
 import { SignInLink } from "./sign-in.tsx";
 
 function Summary({ entry, isChosen }: { entry: DeploymentEntry; isChosen: boolean }): ReactNode {
-  const status = useAtom(useDeployment().status);
+  const deployment = useDeployment();
+  const [status, isOlder] = [useAtom(deployment.status), useAtom(deployment.isOlder)];
   const [{ data: fleet, isError: isFleetOld }, { data: underWay, isError }, me] = [
     useFleet(),
     useUnderWay(),
@@ -25,7 +26,9 @@ function Summary({ entry, isChosen }: { entry: DeploymentEntry; isChosen: boolea
   const isInjecting = counts?.some(({ tone }) => tone !== "info");
   const tone = halt || status.state === "not-reachable" ? "bad" : isInjecting ? "warn" : "plain";
   const facts = [
-    counts && (counts.map(({ words }) => words).join(", ") || "0 faults"),
+    isOlder
+      ? "older release, faults unknown"
+      : counts && (counts.map(({ words }) => words).join(", ") || "0 faults"),
     fleet && modeOfFleet(fleet),
     halt,
     me && !entry.signedOut && roleOf(me),
