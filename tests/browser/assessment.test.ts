@@ -52,8 +52,8 @@ describeInBrowser("an assessment", () => {
     await button(page, "Assess shop in test").click();
 
     await text(panel(page, "Summary")).toMatch(/No answer yet .* Budget 2m/i);
-    await button(page, "Stop").click();
+    await button(page, "Stop the assessment").click();
     await text(panel(page, "Summary")).toContain("token stopped the assessment");
-    await count(button(page, "Stop")).toBe(0);
+    await count(button(page, "Stop the assessment")).toBe(0);
   });
 });

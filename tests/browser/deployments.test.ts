@@ -15,8 +15,7 @@ async function fleetOf(options?) {
 
 async function expectSignInPage(page) {
   await text(page.getByRole("heading", { level: 1 })).toMatch(/^Sign in to [\d.:]+$/);
-  const buttons = await page.getByRole("button").allInnerTexts();
-  expect(buttons.filter((name) => !["", "Sign in", "Dismiss"].includes(name))).toEqual([]);
+  await text(page.getByRole("button")).toMatch(/^( |Sign in|Dismiss)*$/);
   expect(await page.locator("body").innerText()).not.toMatch(/admin|SIMIAN_TOKEN|Bearer|simian login/);
 }
 
@@ -46,10 +45,22 @@ describeInBrowser("deployments", () => {
     const { y, height } = await footer.boundingBox();
     expect([Math.round(y + height), height < 100]).toEqual([600, true]);
 
-    await switcher.selectOption(other.url);
-    await button(page, "HALT").click();
+    // It answers as a release that lacks this route does.
+    await page.route(`${other.url}/api/under-way`, (route) =>
+      route.continue({ url: `${other.url}/api/none` }),
+    );
+    await page.goto(`${home.url}/ui/at/http/${other.host}/deployments`);
+    await text(page.getByRole("alert")).toContain(`${other.host} runs an older release of Simian`);
+    await text(footer).toContain(`${other.host} live · older release, faults unknown`);
+    // The first click of a double click may only have brought the window to the front.
+    await button(page, "HALT").dispatchEvent("click", { detail: 2 });
     await text(page.getByRole("dialog")).toContain(`Halt ${other.host}`);
-    await page.keyboard.press("Escape");
+    await button(page, "Halt the whole fleet").click();
+    await text(panel(page, "Notices")).toContain(`Halted the fleet in ${other.host}.`);
+    await page.unrouteAll();
+    await other.client.call("resume", {});
+    await count(page.getByRole("alert")).toBe(0);
+
     await button(page, `Edit ${other.host}`).click();
     await page.getByLabel("Name").fill(home.host);
     await button(page, "Save").click();

@@ -132,7 +132,7 @@ describeInBrowser("resilience", () => {
     await text(panel(page, "Latest runs")).toContain("latest 4 runs: 3 passed, 1 failed");
     await expectFlawless(page);
 
-    await button(page, `Stop ${fleet.drill}`).click();
+    await button(page, "Stop the drill").click();
     await text(panel(page, "Open drills")).toContain("None is running or scheduled");
     await page.getByRole("main").getByLabel("Cluster").selectOption("other");
     await text(panel(page, "Trust")).toContain("There is no action");

@@ -111,12 +111,17 @@ export function useAction<N extends RouteName>(name: N, { done, failure }: Told<
   const action = useMutation({ mutationFn: send, onSuccess: (reply, input) => done?.(reply, input) });
   return {
     ...action,
-    // A button is disabled only at the next render. A halt may always be repeated, since the first may hang.
+    // A button is disabled only at the next render.
     mutate(...call) {
       const about = aboutOf(call[0]);
-      if (underWay.current === about && name !== "halt") return;
+      if (underWay.current === about) return;
       underWay.current = about;
       action.mutate(...call);
+    },
+    // The answer to what is under way is then dropped, so the same request is a new one.
+    reset() {
+      underWay.current = undefined;
+      action.reset();
     },
   };
 }

@@ -3,11 +3,13 @@ import type { MouseEvent } from "react";
 import { notify, withdraw } from "../state/notices.ts";
 
 const NEAR_PX = 16;
+/** Any later, the user has seen what is there. A finger never moves away, and a mouse may lie still for hours. */
+const STRAY_WITHIN_MS = 10_000;
 const IGNORED =
   "Another button has come under your pointer, so that click did nothing. If you meant it, click again.";
 
 /** The action that was last clicked, for as long as the pointer has stayed there. */
-let resting: { action: string; left: AbortController } | undefined;
+let resting: { action: string; until: number; left: AbortController } | undefined;
 
 function leave(): void {
   resting?.left.abort();
@@ -15,7 +17,7 @@ function leave(): void {
 }
 
 function restOn(action: string, x: number, y: number): void {
-  resting = { action, left: new AbortController() };
+  resting = { action, until: Date.now() + STRAY_WITHIN_MS, left: new AbortController() };
   const follow = ({ clientX, clientY }: PointerEvent): void => {
     if (Math.hypot(clientX - x, clientY - y) > NEAR_PX) leave();
   };
@@ -27,7 +29,8 @@ function restOn(action: string, x: number, y: number): void {
 export const unlessStray =
   (action: string, act: () => void) =>
   ({ detail: clicks, clientX, clientY }: MouseEvent): void => {
-    const isStray = clicks > 0 && resting !== undefined && resting.action !== action;
+    const isStray =
+      clicks > 0 && resting !== undefined && resting.action !== action && Date.now() < resting.until;
     leave();
     if (clicks > 0) restOn(action, clientX, clientY);
     if (isStray) return notify("good", IGNORED);

@@ -5,6 +5,7 @@ import { useDeployment, useFleet, useMe } from "../deployments/hooks.ts";
 import { registry } from "../deployments/registry.ts";
 import { Options } from "../parts/field.tsx";
 import { useWhyNot } from "../parts/role.tsx";
+import { EVERY_CLICK } from "../parts/second-click.ts";
 import { atom, useAtom } from "../state/atom.ts";
 import { sendHalt } from "./send-halt.ts";
 
@@ -20,7 +21,8 @@ export function useClusterInView(cluster: string | undefined): void {
 
 export function HaltButton(): ReactNode {
   const deployment = useDeployment();
-  const entry = useAtom(registry).entries.find(({ url }) => url === deployment.origin);
+  const entries = useAtom(registry).entries.filter(({ hidden }) => !hidden);
+  const entry = entries.find(({ url }) => url === deployment.origin);
   const me = useMe();
   const whyNot = useWhyNot("admin");
   const dialog = useRef<HTMLDialogElement>(null);
@@ -33,7 +35,7 @@ export function HaltButton(): ReactNode {
   const [isHalting, setHalting] = useState(false);
   function send(only?: string): void {
     setHalting(true);
-    void sendHalt(deployment, only).then(() => {
+    void sendHalt(deployment, only, entries.length > 1 ? entry?.name : undefined).then(() => {
       setHalting(false);
       if (deployment.status.get().state !== "live") deployment.refreshAll();
     });
@@ -50,7 +52,12 @@ export function HaltButton(): ReactNode {
   }
   return (
     <>
-      <button className="halt" aria-haspopup="dialog" onClick={() => dialog.current?.showModal()}>
+      <button
+        {...EVERY_CLICK}
+        className="halt"
+        aria-haspopup="dialog"
+        onClick={() => dialog.current?.showModal()}
+      >
         {isHalting ? "HALTING…" : "HALT"}
       </button>
       <dialog ref={dialog} aria-labelledby="halt-title" onClose={() => pick(undefined)}>

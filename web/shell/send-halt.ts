@@ -28,11 +28,11 @@ function describeHalt(where: string, reply: Received<"halt">): string {
   return `${lead} ${describeCleared(reply)}`;
 }
 
-/** Resolves once there is word of it, which may be before its answer. */
-export function sendHalt(deployment: Halter, cluster?: string): Promise<void> {
+/** Resolves once there is word of it, which may be before its answer. `name` tells the deployment from others. */
+export function sendHalt(deployment: Halter, cluster?: string, name?: string): Promise<void> {
   const { origin } = deployment;
-  const where = cluster ?? "the fleet";
-  const about = `halt ${origin} ${where}`;
+  const where = `${cluster ?? "the fleet"}${name === undefined ? "" : ` in ${name}`}`;
+  const about = JSON.stringify([origin, "halt", cluster]);
   const word = Promise.withResolvers<void>();
   const tell = (tone: "good" | "bad", text: string): void => (notify(tone, text, { about }), word.resolve());
   let [isInDoubt, isTold] = [false, false];

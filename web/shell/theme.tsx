@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { EVERY_CLICK } from "../parts/second-click.ts";
 import { useAtom } from "../state/atom.ts";
 import { Theme, theme } from "../state/persisted.ts";
 
@@ -19,7 +20,13 @@ export function ThemeButton(): ReactNode {
   const next = Theme.options[Theme.options.indexOf(now) + 1] ?? "system";
   const label = `Theme: ${now}. Change to ${next}`;
   return (
-    <button className="quiet icon" aria-label={label} title={label} onClick={() => theme.set(next)}>
+    <button
+      {...EVERY_CLICK}
+      className="quiet icon"
+      aria-label={label}
+      title={label}
+      onClick={() => theme.set(next)}
+    >
       <svg viewBox="0 0 16 16" width="16" height="16" aria-hidden>
         <circle cx="8" cy="8" r="6" fill="none" stroke="currentColor" strokeWidth="1.5" />
         {GLYPHS[now]}

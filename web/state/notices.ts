@@ -28,6 +28,11 @@ export const settleNotices = (event: AuditEvent, origin: string): void =>
 export function notify(tone: Notice["tone"], text: string, { about = text, until }: Life = {}): void {
   const id = ++lastId;
   const others = notices.get().filter((each) => each.about !== about && each.text !== text);
-  notices.set([...others, { id, tone, text, about, until }].slice(-NOTICES_MAX));
+  // A success makes room first, and never pushes a failure out.
+  if (others.length >= NOTICES_MAX) {
+    const success = others.findIndex((each) => each.tone === "good");
+    if (success >= 0 || tone === "bad") others.splice(Math.max(success, 0), 1);
+  }
+  notices.set([...others, { id, tone, text, about, until }]);
   if (tone === "good") setTimeout(() => dismiss(id), SUCCESS_SHOWN_MS);
 }

@@ -26,7 +26,7 @@ function deploymentOfTest() {
     onEvent: (listener) => (listeners.add(listener), () => listeners.delete(listener)),
   };
   return {
-    halt: (cluster?) => (void sendHalt(deployment, cluster), calls.at(-1)),
+    halt: (cluster?, name?) => (void sendHalt(deployment, cluster, name), calls.at(-1)),
     hear: (agoMs = 0) => {
       const ts = new Date(Date.now() - agoMs).toISOString();
       for (const listener of listeners)
@@ -73,6 +73,15 @@ test("the halt of one cluster confirms no other's", async () => {
   expect(await told(5000)).toEqual([
     "good: Halted east. Cleared 1 of 2 faults at the first try. Cancelled 1 waiting fault.",
     expect.stringMatching(/^bad: The halt of the fleet is NOT confirmed/),
+  ]);
+});
+
+test("among several deployments, each halt is told of by name", async () => {
+  deploymentOfTest().halt(undefined, "asia");
+  deploymentOfTest().halt(undefined, "europe").resolve(HALTED);
+  expect(await told(5000)).toEqual([
+    "good: Halted the fleet in europe. Cleared 1 fault.",
+    expect.stringMatching(/^bad: The halt of the fleet in asia is NOT confirmed/),
   ]);
 });
 

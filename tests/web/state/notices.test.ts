@@ -29,3 +29,9 @@ test("the fleet's halt does a cluster's, but not the other way about", () => {
   expect(isDoneBy("halt", {}, halted("one"))).toBe(false);
   expect(isDoneBy("halt", { cluster: "two" }, halted("one"))).toBe(false);
 });
+
+test("no run of successes pushes a failure out", () => {
+  notify("bad", "not halted");
+  for (const name of "abcdef") notify("good", name);
+  expect(notices.get().map(({ text }) => text)).toEqual(["not halted", ..."cdef"]);
+});

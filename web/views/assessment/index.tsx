@@ -26,7 +26,7 @@ import { useClusterInView } from "../../shell/halt.tsx";
 import { crumbsTo } from "../in-cluster.tsx";
 import { Edges } from "./edges.tsx";
 import { FindingItem } from "./finding.tsx";
-import { POLL_MS, StatusBadge, StopButton } from "./status.tsx";
+import { POLL_MS, StatusBadge, StopAssessment } from "./status.tsx";
 import { UntriedList } from "./untried.tsx";
 
 const Files = lazy(async () => ({ default: (await import("./files.tsx")).Files }));
@@ -135,7 +135,7 @@ export function AssessmentView({ id }: { id: string }): ReactNode {
           <Stale query={query} />
         </>
       }
-      actions={data && <StopButton {...data} />}
+      actions={data && <StopAssessment {...data} />}
     >
       <Loaded query={query} what="the assessment">
         {(assessment) => (

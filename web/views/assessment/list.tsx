@@ -8,7 +8,7 @@ import { Empty, ReadPanel } from "../../parts/panel.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { ClockTime } from "../../parts/time.tsx";
 import { assessmentPath } from "../../paths.ts";
-import { POLL_MS, StatusBadge, StopButton } from "./status.tsx";
+import { POLL_MS, StatusBadge, StopAssessment } from "./status.tsx";
 
 const COLUMNS: Column<AssessmentSummary>[] = [
   [
@@ -26,7 +26,7 @@ const COLUMNS: Column<AssessmentSummary>[] = [
     (row) => (
       <span className="row">
         <StatusBadge {...row} />
-        <StopButton {...row} />
+        <StopAssessment {...row} />
       </span>
     ),
   ],

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import type { AssessmentSummary } from "../../../shared/assess/schemas.ts";
 import { standingOf } from "../../../shared/views/assessment.ts";
-import { useAction } from "../../deployments/hooks.ts";
 import { Badge } from "../../parts/badges.tsx";
 import { useWhyNot } from "../../parts/role.tsx";
+import { StopButton } from "../../parts/stop.tsx";
 
 /** Its phase and what it waits for change with no event. */
 export const POLL_MS = 2000;
@@ -15,12 +15,5 @@ export function StatusBadge(assessment: AssessmentSummary): ReactNode {
   return <Badge tone={tone}>{outcome}</Badge>;
 }
 
-export function StopButton({ id, outcome }: AssessmentSummary): ReactNode {
-  const stop = useAction("stopAssessment", { failure: "The assessment is not stopped" });
-  if (useWhyNot("writer") || outcome !== undefined) return null;
-  return (
-    <button disabled={stop.isPending || stop.isSuccess} onClick={() => stop.mutate({ id })}>
-      Stop
-    </button>
-  );
-}
+export const StopAssessment = ({ id, outcome }: AssessmentSummary): ReactNode =>
+  !useWhyNot("writer") && outcome === undefined && <StopButton kind="assessment" id={id} />;

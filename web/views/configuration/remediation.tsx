@@ -12,12 +12,13 @@ import { Rows } from "./rows.tsx";
 
 export function RemediationPanel({ cluster }: { cluster: string }): ReactNode {
   const query = useRead("remediation", { cluster });
+  const about = `arming ${cluster}`;
   const arm = useAction("arm", {
     failure: "It is not armed",
     done: ({ armed, why }) =>
       armed
-        ? notify("good", `Armed remediation in ${cluster}.`)
-        : notify("bad", `It is still disarmed: ${why}`),
+        ? notify("good", `Armed remediation in ${cluster}.`, { about })
+        : notify("bad", `Arming ${cluster} did not take effect: ${why}`, { about }),
   });
   const disarm = useAction("disarm", {
     failure: "It is NOT disarmed",

@@ -2,13 +2,12 @@
 import type { ReactNode } from "react";
 import type { Run } from "../../../shared/api/under-way-routes.ts";
 import { isPaused } from "../../../shared/fleet/settings.ts";
-import { useAction, useFleet, useMe } from "../../deployments/hooks.ts";
+import { useFleet } from "../../deployments/hooks.ts";
 import { Badge } from "../../parts/badges.tsx";
 import { useWhyNot } from "../../parts/role.tsx";
 import { Sentence } from "../../parts/sentence.tsx";
-import { unlessStray } from "../../parts/stray-click.ts";
+import { StopButton } from "../../parts/stop.tsx";
 import { arenaPath, assessmentPath, drillPath, faultPath } from "../../paths.ts";
-import { notify } from "../../state/notices.ts";
 import { PauseButton } from "../controls.tsx";
 import { Row } from "./row.tsx";
 
@@ -18,42 +17,6 @@ const KINDS: Record<Run["kind"], [title: string, path: (run: Run) => string]> = 
   gate: ["A gate run", ({ id }) => faultPath(id)],
   cycle: ["A cycle", ({ cluster, arenas: [arena = ""] }) => arenaPath(cluster, arena)],
 };
-
-function StopButton({ kind, id }: Run): ReactNode {
-  const failure = `The ${kind} is not stopped`;
-  const tell = (already: string | false | undefined): void =>
-    notify(
-      "good",
-      already ? `It was ending already: ${already}.` : `Stopped the ${kind}. It starts no more faults.`,
-    );
-  const me = useMe()?.email;
-  const assessment = useAction("stopAssessment", {
-    failure,
-    done: ({ detail = "it had come to its end" }) =>
-      tell(detail !== `${me} stopped the assessment` && detail),
-  });
-  const drill = useAction("stopDrill", {
-    failure,
-    done: ({ stopped_by: by }) =>
-      tell(by !== me && (by ? `${by} stopped the drill` : "it had come to its end")),
-  });
-  const gate = useAction("stopGate", {
-    failure,
-    done: ({ already_by: by }) => tell(by && `${by} stopped the gate`),
-  });
-  const stop = (): void =>
-    kind === "gate" ? gate.mutate({ uid: id }) : (kind === "drill" ? drill : assessment).mutate({ id });
-  return (
-    <button
-      className="danger"
-      aria-label={`Stop the ${kind}`}
-      disabled={[assessment, drill, gate].some(({ isPending }) => isPending)}
-      onClick={unlessStray(`stop ${id}`, stop)}
-    >
-      Stop
-    </button>
-  );
-}
 
 export function RunRow(run: Run): ReactNode {
   const { kind, cluster, arenas, requested_by: by, doing } = run;
@@ -83,7 +46,7 @@ export function RunRow(run: Run): ReactNode {
         (isCycle ? (
           <PauseButton {...{ cluster, namespace }} isPaused={false} label="Pause cycles" />
         ) : (
-          <StopButton {...run} />
+          <StopButton kind={kind} id={run.id} />
         ))}
     </Row>
   );
