@@ -7,10 +7,11 @@ import {
   type WorkloadResilience,
 } from "../chaos/resilience/schemas.ts";
 import { plural } from "../core/text.ts";
-import { h, type Markup, slot } from "./markup.ts";
+import { h, type Markup, slot, textOf } from "./markup.ts";
 import { message } from "./message.ts";
 import { empty, small, time } from "./parts.ts";
 import { arenaName, percent } from "./score.ts";
+import { sentence } from "./sentence.ts";
 import { describeUncounted } from "./weaknesses.ts";
 
 const FAILURES: Record<Failure, string> = {
@@ -55,7 +56,8 @@ function tile(cell: Cell, { name }: WorkloadResilience, id: string, weaknesses: 
   const style = { class: `tile is-${state}` };
   const content = [sign(state), h("span", {}, state)];
   // There is no more to say, and a large arena has hundreds of these to tab through.
-  if (state === "untested" || state === "exempt") return h("span", { ...style, title: note }, content);
+  if (state === "untested" || state === "exempt")
+    return h("span", { ...style, title: note && textOf(sentence(note)) }, content);
   const title = `${name}, ${failure}: ${state}`;
   return [
     h("button", { ...style, popoverTarget: id, "aria-label": title }, content),

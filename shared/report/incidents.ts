@@ -85,7 +85,7 @@ function accountOf(row: IncidentRow): Markup {
   const more =
     status === "waiting" ? `Waits because ${explainReasons(reasons)}` : status !== "denied" && detail;
   return [
-    cause && sentence(cause),
+    cause,
     answered && small(`${answered.verb} by ${answered.by}${answered.note ? `: “${answered.note}”` : ""}`),
     more && more !== cause && small(sentence(more)),
   ];

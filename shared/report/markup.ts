@@ -30,6 +30,11 @@ export const slot = (name: SlotName, value: string, ...children: Markup[]): Mark
   children,
 });
 
+export function textOf(markup: Markup): string {
+  if (typeof markup !== "object") return markup === undefined || markup === false ? "" : String(markup);
+  return (Array.isArray(markup) ? markup : markup.children).map(textOf).join("");
+}
+
 const escaped = (text: string | number): string =>
   String(text).replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
 

@@ -30,14 +30,16 @@ describeInBrowser("an incident", () => {
     await text(panel(page, "Remediation")).toContain("is armed by token");
 
     const tabs = page.getByRole("navigation", { name: "Main" });
+    // With no slow poll, only the incident's event can bring the new burn rate.
+    await page.evaluate(() => {
+      const every = setInterval;
+      globalThis.setInterval = (run, ms) => (ms < 30_000 ? every(run, ms) : 0);
+    });
     await link(tabs, "Incidents").click();
     await text(panel(page, "Domains")).toContain("availability 0.0×");
     await fleet.setFlag("on");
     await text(tabs).toContain("1 waiting");
-    // Well before the panel's own next poll.
-    await expect
-      .poll(() => panel(page, "Domains").innerText(), { timeout: 10_000 })
-      .toContain("availability 40.0×");
+    await text(panel(page, "Domains")).toContain("availability 40.0×");
     await link(panel(page, "Open incidents"), "frontend").click();
     await text(panel(page, "Signal")).toMatch(
       /availability, tier-1.*a sustained burn.*40.0×.*40%.*payments \(healthy\)/,
@@ -108,14 +110,15 @@ describeInBrowser("an incident", () => {
     // The other answer lands while the writer's is on its way, and no event tells the page.
     await page.route("**/api/events*", (route) => route.abort());
     await page.route("**/approve", async (route) => {
-      await admin.call("approve", { fp, decision_id, note: "seen on the call" });
+      await admin.call("approve", { fp, decision_id, note: "see `simian assess`" });
       await route.continue();
     });
     await page.reload();
     await button(page, "Approve…").click();
     await button(page, "Approve mend").click();
     await text(page.locator(".notices")).toContain(`${ADMIN} has already approved mend`);
-    await text(panel(page, "Decision")).toMatch(/approved by admin@example.com, at .*: seen on the call/);
+    await text(panel(page, "Decision")).toMatch(/approved by admin@example.com, at .*: see `simian assess`/);
+    await text(panel(page, "Timeline")).toContain('approved mend: "see `simian assess`"');
     await text(page.locator("body")).not.toContain("is not approved");
     await expect.poll(fleet.flag).toBe("off");
     const { orders, decisions } = await admin.call("incident", { fp });

@@ -8,6 +8,7 @@ import { useDeployment } from "../deployments/hooks.ts";
 import type { Mode } from "../modes.ts";
 import { configPath } from "../paths.ts";
 import { useAtom } from "../state/atom.ts";
+import { plainText } from "./sentence.tsx";
 import { Ago, fullTime, useTime } from "./time.tsx";
 
 export type { Tone };
@@ -90,7 +91,7 @@ const VERDICT_TONES: Record<Verdict, Tone> = {
 };
 export const VerdictBadge = ({ verdict, verdict_detail: detail }: FaultRow): ReactNode =>
   verdict ? (
-    <Badge tone={VERDICT_TONES[verdict]} title={detail}>
+    <Badge tone={VERDICT_TONES[verdict]} title={detail && plainText(detail)}>
       {verdict}
     </Badge>
   ) : (

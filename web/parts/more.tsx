@@ -1,4 +1,5 @@
 // Paging. A page is named in the URL, so that it can be shared, and Back leads to the newer one.
+import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { useParam, useSetParams } from "./search.tsx";
 
@@ -33,7 +34,7 @@ export function Pager({ param, next, children }: PagerProps): ReactNode {
 type Pages = {
   page: { before: string | undefined; limit: number };
   /** Takes, for each row that was read, what `before` would call it. */
-  pager: (ids: (string | undefined)[]) => ReactNode;
+  pager: (ids: (string | undefined)[], query: UseQueryResult) => ReactNode;
 };
 
 /** For a list whose route takes `before` and `limit`. */
@@ -43,6 +44,11 @@ export function usePages(list: string, first: number): Pages {
   const limit = before ? OLDER_ROWS : first;
   return {
     page: { before: before || undefined, limit },
-    pager: (ids) => <Pager param={param} next={ids[limit - 1]} />,
+    pager: (ids, { isPlaceholderData: isLate }) => (
+      <Pager param={param} next={ids[limit - 1]}>
+        {/* The rows on screen are still those of the page before. */}
+        {isLate && <span role="status">Reading…</span>}
+      </Pager>
+    ),
   };
 }

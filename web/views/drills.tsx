@@ -52,7 +52,10 @@ function Panels({ cluster }: { cluster: string }): ReactNode {
         {({ runs }) => (
           <>
             {(runs.length > 0 || !page.before) && renderMarkup(runTable(runs))}
-            {pager(runs.map(({ endedAt }) => endedAt))}
+            {pager(
+              runs.map(({ endedAt }) => endedAt),
+              drills,
+            )}
           </>
         )}
       </ReadPanel>

@@ -1,29 +1,22 @@
 import type { ReactNode } from "react";
-import { Link } from "wouter";
+import { z } from "zod";
 import type { AuditEvent } from "../../shared/runtime/audit.ts";
+import { lenient } from "../../shared/views/lenient.ts";
+import { sentenceOf } from "../../shared/views/sentences.ts";
 import { severityOf } from "../../shared/views/trouble.ts";
 import { Sentence } from "../parts/sentence.tsx";
-import { faultPath } from "../paths.ts";
 
-/** An id in brackets follows the fault's title, which `Sentence` links. */
-const FAULT_ID = /(?:faults? )?(?<![(\w-])(f-[0-9A-Z]{26})\b/;
+/** The fields that a person or a model wrote. */
+const Written = lenient({
+  note: z.string(),
+  hypothesis: z.string(),
+  cause: z.string(),
+  after: z.object({ hypothesis: z.string() }),
+});
 
-function wordsAfter(text = ""): string {
-  return /(own|[a-z][A-Z]\w+) $/.test(text) ? "fault" : "another fault";
-}
-
-/** An event's sentence, in which the id of a fault is a link. */
-export function EventText({ text }: { text: string }): ReactNode {
-  const parts = text.split(FAULT_ID);
-  return parts.map((part, at) =>
-    at % 2 === 0 ? (
-      <Sentence key={at} text={part} />
-    ) : (
-      <Link key={at} href={faultPath(part)}>
-        {wordsAfter(parts[at - 1])}
-      </Link>
-    ),
-  );
+export function EventText({ event }: { event: AuditEvent }): ReactNode {
+  const { note, hypothesis, cause, after } = Written(event.payload);
+  return <Sentence text={sentenceOf(event)} quoted={note ?? hypothesis ?? cause ?? after?.hypothesis} />;
 }
 
 export function toneOf(event: AuditEvent): string {

@@ -4,7 +4,7 @@ import type { Sent } from "../../shared/api/routes.ts";
 import type { Arena } from "../../shared/core/names.ts";
 import type { AuditEvent } from "../../shared/runtime/audit.ts";
 import { asksForFaults, EventGroup } from "../../shared/views/search.ts";
-import { sentenceOf, topicOf } from "../../shared/views/sentences.ts";
+import { topicOf } from "../../shared/views/sentences.ts";
 import { ArenaInView } from "../parts/advice.ts";
 import { Options } from "../parts/field.tsx";
 import { Panel, Stale } from "../parts/panel.tsx";
@@ -66,7 +66,7 @@ const Line = memo(function Line({
           </>
         )}
         <ArenaInView value={where}>
-          <EventText text={sentenceOf(event)} />
+          <EventText event={event} />
         </ArenaInView>
       </span>
     </li>

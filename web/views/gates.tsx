@@ -32,9 +32,10 @@ const RUN_COLUMNS: Column<GateRun>[] = [
 
 export function GateRuns(place: { cluster: string; namespace?: string }): ReactNode {
   const { page, pager } = usePages("gates", 5);
+  const query = useRead("gateRuns", { ...place, ...page });
   const columns = place.namespace ? RUN_COLUMNS : RUN_COLUMNS.toSpliced(1, 0, ARENA);
   return (
-    <ReadPanel title="Gate runs" query={useRead("gateRuns", { ...place, ...page })}>
+    <ReadPanel title="Gate runs" query={query}>
       {(runs) =>
         runs.length === 0 && !page.before ? (
           <Empty>
@@ -43,7 +44,10 @@ export function GateRuns(place: { cluster: string; namespace?: string }): ReactN
         ) : (
           <>
             <Table columns={columns} rows={runs} keyOf={({ run_id }) => run_id} />
-            {pager(runs.map(({ run_id }) => run_id))}
+            {pager(
+              runs.map(({ run_id }) => run_id),
+              query,
+            )}
           </>
         )
       }

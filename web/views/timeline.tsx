@@ -1,6 +1,5 @@
 import type { ReactNode } from "react";
 import type { AuditEvent } from "../../shared/runtime/audit.ts";
-import { sentenceOf } from "../../shared/views/sentences.ts";
 import { ClockTime } from "../parts/time.tsx";
 import { EventText, toneOf } from "./event-text.tsx";
 
@@ -12,7 +11,7 @@ export const Timeline = ({ events }: { events: AuditEvent[] }): ReactNode => (
           <ClockTime at={event.ts} />
         </p>
         <p>
-          <EventText text={sentenceOf(event)} />
+          <EventText event={event} />
         </p>
       </li>
     ))}

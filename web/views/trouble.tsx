@@ -2,16 +2,16 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { ClusterRow } from "../deployments/fleet-reader.ts";
 import { None } from "../parts/badges.tsx";
+import { plainText, Sentence } from "../parts/sentence.tsx";
 import { Ago } from "../parts/time.tsx";
 import { arenaPath, clusterPath, faultPath, incidentPath } from "../paths.ts";
-import { EventText } from "./event-text.tsx";
 
 /** An unreachable cluster shows that, and not its earlier trouble. */
 export function LatestTrouble({ cluster: { name, reach, trouble } }: { cluster: ClusterRow }): ReactNode {
   if (reach.error) {
     return (
-      <span className="clamp bad-text" title={reach.error}>
-        {reach.error}
+      <span className="clamp bad-text" title={plainText(reach.error)}>
+        <Sentence text={reach.error} />
       </span>
     );
   }
@@ -25,7 +25,7 @@ export function LatestTrouble({ cluster: { name, reach, trouble } }: { cluster: 
         {fault && `${fault}, `}
         <Ago at={at} />
       </Link>
-      : <EventText text={summary} />
+      : <Sentence text={summary} />
     </span>
   );
 }

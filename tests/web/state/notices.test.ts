@@ -33,5 +33,5 @@ test("the fleet's halt does a cluster's, but not the other way about", () => {
 test("no run of successes pushes a failure out", () => {
   notify("bad", "not halted");
   for (const name of "abcdef") notify("good", name);
-  expect(notices.get().map(({ text }) => text)).toEqual(["not halted", ..."cdef"]);
+  expect(notices.get().map(({ text }) => text)).toEqual(["not halted", "c", "d", "e", "f"]);
 });

@@ -66,12 +66,9 @@ function Plan({ hypothesis, steps, refused, provider, started_at: at }: CycleRow
 function CycleDetail({ outcome, reason = "", detail, hypothesis, applied, refused }: CycleRow): ReactNode {
   const cause =
     outcome === "skipped" && [capitalized(reasonInWords(reason)), detail].filter(Boolean).join(": ");
-  const text = cause || hypothesis || "Planning…";
   return (
     <>
-      <span>
-        <Sentence text={text} />
-      </span>
+      <span>{cause ? <Sentence text={cause} /> : hypothesis || "Planning…"}</span>
       <span className="row">
         {applied.map((uid, at) => (
           <Link key={uid} href={faultPath(uid)}>
@@ -125,7 +122,10 @@ export function Cycles(arena: Arena): ReactNode {
                 rows={cycles.slice(0, page.limit)}
                 keyOf={(row) => row.cycle_id ?? row.started_at}
               />
-              {pager(cycles.map(({ cycle_id }) => cycle_id))}
+              {pager(
+                cycles.map(({ cycle_id }) => cycle_id),
+                history,
+              )}
             </>
           )
         }

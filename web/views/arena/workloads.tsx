@@ -8,6 +8,7 @@ import { Badge, None } from "../../parts/badges.tsx";
 import { Deferred } from "../../parts/boundary.tsx";
 import { Empty, ReadPanel } from "../../parts/panel.tsx";
 import { useParam } from "../../parts/search.tsx";
+import { Sentence } from "../../parts/sentence.tsx";
 import { type Column, Table } from "../../parts/table.tsx";
 import { ClockTime } from "../../parts/time.tsx";
 import { callsAmongWorkloads, visibleWorkloads, unhealthyFirst } from "./visible.ts";
@@ -92,7 +93,7 @@ export function Workloads(arena: Arena): ReactNode {
                   Not drawn: by {listed(via, 3)}, each of {listed(from, 3)} may call each of {listed(to, 3)}.
                 </p>
               ))}
-              <p className="note">{dependencies.note}</p>
+              <p className="note">{dependencies.note && <Sentence text={dependencies.note} />}</p>
             </>
           )
         }

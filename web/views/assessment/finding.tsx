@@ -16,7 +16,7 @@ function Evidence({ uid, title, observed }: { uid: string; title: string; observ
   return (
     <div className="evidence">
       <p>
-        <Link href={faultPath(uid)}>{title}</Link>: {observed}
+        <Link href={faultPath(uid)}>{title}</Link>: <Sentence text={observed} />
       </p>
       <Loaded query={query} what="the fault">
         {(fault) => <Chart {...fault} />}
@@ -60,7 +60,9 @@ export function FindingItem({
         {dependency !== null && <span className="muted">calling {dependency}</span>}
         <ProofBadge {...fix} />
       </div>
-      <p>{summary}</p>
+      <p>
+        <Sentence text={summary} />
+      </p>
       <dl>
         {facts.map(([label, text]) => (
           <div key={label}>

@@ -5,7 +5,6 @@ import { IncidentDetail } from "../../../shared/heal/schemas.ts";
 import { useRead } from "../../deployments/hooks.ts";
 import { Page } from "../../parts/page.tsx";
 import { Loaded, Panel, Stale } from "../../parts/panel.tsx";
-import { Sentence } from "../../parts/sentence.tsx";
 import { incidentPath } from "../../paths.ts";
 import { useClusterInView } from "../../shell/halt.tsx";
 import { Timeline } from "../timeline.tsx";
@@ -26,11 +25,7 @@ function Stages({ incident, reread }: { incident: IncidentDetail; reread: () => 
   const { cause, suppressed, status, decision_id, set, action, decisions, events } = incident;
   return (
     <>
-      {cause && (
-        <p className="cause">
-          <Sentence text={cause} />
-        </p>
-      )}
+      {cause && <p className="cause">{cause}</p>}
       <DrillBanner {...incident} />
       {status === "waiting" && <ApprovalBanner key={decision_id} {...incident} reread={reread} />}
       <Standing {...incident} />

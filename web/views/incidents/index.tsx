@@ -65,11 +65,12 @@ const COLUMNS: Column<Domain>[] = [
 
 export function IncidentsView(): ReactNode {
   const { page, pager } = usePages("incidents", 20);
+  const query = useRead("incidents", page);
   const domains = useRead("domains", {}, pollMs);
   return (
     <Page title="Incidents">
       <OpenIncidents />
-      <ReadPanel title="Past incidents" query={useRead("incidents", page)}>
+      <ReadPanel title="Past incidents" query={query}>
         {(rows) => {
           const past = rows.filter(({ open }) => !open);
           return (
@@ -79,7 +80,10 @@ export function IncidentsView(): ReactNode {
               ) : (
                 !page.before && <Empty>None has ended yet. One opens when an SLO of a domain burns.</Empty>
               )}
-              {pager(rows.map(({ incident_uid }) => incident_uid))}
+              {pager(
+                rows.map(({ incident_uid }) => incident_uid),
+                query,
+              )}
             </>
           );
         }}

@@ -23,11 +23,7 @@ function Detail(row: IncidentRow): ReactNode {
   if (!cause && !more && !answered) return <None />;
   return (
     <>
-      {cause && (
-        <span className="clamp">
-          <Sentence text={cause} />
-        </span>
-      )}
+      {cause && <span className="clamp">{cause}</span>}
       {answered && (
         <span className="clamp muted">
           {answered.verb} by {answered.by}
