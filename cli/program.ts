@@ -61,7 +61,6 @@ const GROUPS: Record<string, Record<string, [summary: string, load: Load, alias?
     pause: ["pause or unpause autonomous cycles", () => import("./commands/stop/pause.ts")],
     "clear-all": ["end every active fault", () => import("./commands/stop/clear-all.ts")],
     disarm: ["block new actions; undos still run", () => import("./commands/stop/disarm.ts")],
-    undo: ["list the healer's changes, or undo one", () => import("./commands/stop/undo.ts")],
     rescue: ["undo faults with only a kubeconfig", () => import("./commands/stop/rescue.ts")],
   },
   Remediate: {

@@ -26,7 +26,7 @@ import { describeProblem } from "../../shared/heal/domain/problem.ts";
 import { type ApprovalAnswer, answer } from "../../shared/heal/govern/waiting.ts";
 import { startIncident } from "../../shared/heal/incident/open.ts";
 import { requireNotWithdrawn } from "../../shared/heal/incident/recheck.ts";
-import { keepRemedy, undoRemedy } from "../../shared/heal/incident/take-back.ts";
+import { keepRemedy, undoRemedy } from "../../shared/heal/incident/undo.ts";
 import { calibrationOf } from "../../shared/heal/learn/calibration.ts";
 import { newestCases } from "../../shared/heal/learn/cases.ts";
 import { trustIn } from "../../shared/heal/learn/trust.ts";

@@ -4,7 +4,14 @@ import { RemediationConfig } from "../config/config.ts";
 import { Label } from "../core/names.ts";
 import { DrillRun, DrillStatus } from "../drill/schemas.ts";
 import { Case, Detection, Message, ProposalSet } from "../heal/formats.ts";
-import { Calibration, DomainStatus, IncidentDetail, SwitchState, TakenBack, Trust } from "../heal/schemas.ts";
+import {
+  Calibration,
+  DomainStatus,
+  IncidentDetail,
+  SwitchState,
+  UndoResult,
+  Trust,
+} from "../heal/schemas.ts";
 import { IncidentRow } from "../views/incident-row.ts";
 import { admin, byPerson, get, post } from "./route.ts";
 import { InCluster, limitOf } from "./schemas.ts";
@@ -63,13 +70,13 @@ export const HEAL_ROUTES = {
     "incidents/{fp}/undo",
     "Undoes the healer's change, in force or kept. The action then waits for a person if it is proposed again",
     OneIncident,
-    TakenBack,
+    UndoResult,
   ),
   keep: admin(
     "incidents/{fp}/keep",
     "Keeps a kept change for good: Simian stops listing it, and will not undo it",
     OneIncident,
-    TakenBack.pick({ action: true, already_by: true }),
+    UndoResult.pick({ action: true, already_by: true }),
   ),
   cases: get(
     "cases",

@@ -84,6 +84,8 @@ async function whyInvalid(
   const isByRemedy = reason === "reverted" && remedy !== undefined;
   if (reason && reason !== "deadline-reached" && !isByRemedy)
     return `its fault ended early (${reasonInWords(reason)}${actor ? `, by ${actor}` : ""})${(refusal ?? detail) ? `: ${refusal?.message ?? detail}` : ""}`;
+  const undone = remedy?.ending;
+  if (undone?.reason === "undone" && undone.actor) return `${undone.actor} undid the action`;
   const applied = (await domainsIn(from, drill.cluster)).find(({ name }) => name === run.domain.name);
   if (applied?.version !== run.domain.version)
     return `the domain ${run.domain.name} was changed during the run`;

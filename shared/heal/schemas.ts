@@ -144,7 +144,7 @@ export type Reliability = z.infer<typeof Reliability>;
 export const Calibration = z.object({ all: Reliability, drills: Reliability, incidents: Reliability });
 export type Calibration = z.infer<typeof Calibration>;
 
-export const TakenBack = z.object({
+export const UndoResult = z.object({
   action: z.string(),
   /** One that is "undoing" is still being retried. */
   state: z.enum(["undone", "undoing", "failed"]),
@@ -154,4 +154,4 @@ export const TakenBack = z.object({
   /** Who had asked for it before. */
   already_by: z.string().optional(),
 });
-export type TakenBack = z.infer<typeof TakenBack>;
+export type UndoResult = z.infer<typeof UndoResult>;

@@ -51,7 +51,7 @@ const Signal = z.object({
     })
     .optional(),
   tallies: z.array(Tally),
-  /** Actions that something else took back, which only a person may try again. */
+  /** Actions that a person or something else took back, which only a person may try again. */
   reverted: z.array(z.object({ action: z.string(), until: z.number() })),
   /** The latest successes. A fix that keeps being needed is being taken back, or is no fix. */
   successes: z.array(z.object({ action: z.string(), at: z.number() })).default([]),
@@ -80,6 +80,12 @@ export async function updateSignal(
   const signal = await readSignal(tx, ref);
   tx.put(SIGNALS, signalId(ref), { ...signal, ...change(signal) });
 }
+
+/** Until then, the action waits for a person if it is proposed again. */
+export const noteReverted = (tx: Transaction, ref: SignalRef, action: string, until: number): Promise<void> =>
+  updateSignal(tx, ref, ({ reverted }) => ({
+    reverted: [...reverted.filter((each) => each.action !== action), { action, until }],
+  }));
 
 export type DedupeContext = { now: number; dedupeMs: number; isArmed: boolean };
 

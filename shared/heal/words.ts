@@ -1,10 +1,5 @@
 // The healer's codes, as people say them. Stored and exported formats keep the codes.
-
-/** A code that a later release, or a file of thump's, brings is still readable. */
-export const wordsFor =
-  (words: Record<string, string>) =>
-  (code = ""): string =>
-    (Object.hasOwn(words, code) && words[code]) || code.replaceAll(/[_-]/g, " ");
+import { wordsFor } from "../core/words.ts";
 
 export const describeDetector = wordsFor({
   burn_rate_acceleration: "an accelerating burn",

@@ -215,7 +215,8 @@ export async function releaseLease(tx: Transaction, lease: Lease, ending: Ending
     appliedAt !== undefined &&
     isOperations(change) &&
     isLeftInPlace(change, ending.reason, lease.journal);
-  tx.put(LEDGERS, lease.cluster, stays ? withKept(freed, entry.id, change, tx.now) : freed);
+  const kept = { id: entry.id, at: tx.now };
+  tx.put(LEDGERS, lease.cluster, stays ? withKept(freed, kept, change, lease.journal) : freed);
   tx.emit(reachedDeadline(ending.reason) ? "lease.expired" : "lease.cleared", lease.subject, {
     reason: ending.reason,
     payload: {

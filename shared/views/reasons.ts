@@ -1,5 +1,6 @@
 // The stable codes of why a fault was refused or ended, or a cycle skipped, in an SRE's words.
 import type { RefusalReason } from "../core/refusal.ts";
+import { wordsFor } from "../core/words.ts";
 import type { CycleSkip } from "./cycle-row.ts";
 
 const REASONS: Record<RefusalReason | CycleSkip, string> & Record<string, string> = {
@@ -53,10 +54,7 @@ const REASONS: Record<RefusalReason | CycleSkip, string> & Record<string, string
   interrupted: "it was interrupted",
 };
 
-export const spelledOut = (code: string): string => code.replaceAll(/[-_.]/g, " ");
-
-/** A clause. A code that this release does not know is spelled out. */
-export const reasonInWords = (code: string): string =>
-  (Object.hasOwn(REASONS, code) && REASONS[code]) || spelledOut(code);
+/** A clause. */
+export const reasonInWords = wordsFor(REASONS);
 
 export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

@@ -3,10 +3,11 @@ import { z } from "zod";
 import type { AuditEvent } from "../runtime/audit.ts";
 import { withoutLabels } from "../core/refusal.ts";
 import { listed, plural } from "../core/text.ts";
+import { spelledOut } from "../core/words.ts";
 import { CLEAR_FAILED, FaultRow, targetsOf } from "./fault-row.ts";
 import { healSentenceOf } from "./heal-sentences.ts";
 import { lenient } from "./lenient.ts";
-import { capitalized, reasonInWords, spelledOut } from "./reasons.ts";
+import { capitalized, reasonInWords } from "./reasons.ts";
 import { isHalting, settingsSentenceOf } from "./settings-sentence.ts";
 
 const Payload = lenient({

@@ -1,9 +1,9 @@
 // A halt, a pause or a change of settings, told in one sentence.
 import { z } from "zod";
 import { listed, plural } from "../core/text.ts";
+import { spelledOut } from "../core/words.ts";
 import type { AuditEvent } from "../runtime/audit.ts";
 import { lenient } from "./lenient.ts";
-import { spelledOut } from "./reasons.ts";
 
 const Values = z.record(z.string(), z.unknown());
 const Payload = lenient({ actor: z.string(), action: z.string(), before: Values, after: Values });

@@ -1,7 +1,7 @@
-import type { TakenBack } from "../heal/schemas.ts";
+import type { UndoResult } from "../heal/schemas.ts";
 
 /** What became of a person's undo of the healer's change. */
-export function describeUndo({ action, state, error, left, already_by: already }: TakenBack): string {
+export function describeUndo({ action, state, error, left, already_by: already }: UndoResult): string {
   const outcome = {
     undone:
       left.length > 0 ? `The undo of ${action} has run, but ${left.join("; ")}.` : `${action} is undone.`,

@@ -3,13 +3,22 @@ import { describe, expect, test, vi } from "vitest";
 import { giveUpOn } from "../../shared/chaos/executor/submit.ts";
 import { MINUTE_MS } from "../../shared/core/duration.ts";
 import { updateInstallation } from "../../shared/fleet/installation.ts";
+import { INCIDENT } from "../../shared/heal/incident/incident.ts";
+import { engage } from "../../shared/lease/engagements.ts";
+import { readLedger } from "../../shared/lease/ledger.ts";
+import { INDEXES } from "../../shared/ports/indexes.ts";
+import { reader } from "../../shared/runtime/collection.ts";
+import { readState, writeRecord } from "../../shared/runtime/record.ts";
+import { forgetCluster } from "../../shared/lease/forget.ts";
 import { ClusterError } from "../../shared/ports/cluster.ts";
+import { StoreUnavailable } from "../../shared/ports/store.ts";
 import { transact } from "../../shared/runtime/transaction.ts";
 import { describeOutcome } from "../../shared/views/cycle-row.ts";
 import { incidentRows } from "../../shared/views/export.ts";
 import { aimAt, simian } from "../support/commands.ts";
 import {
   action,
+  domainFiles,
   drilling,
   exec,
   FLAGS,
@@ -24,7 +33,7 @@ import {
 import { startPlane } from "../support/plane.ts";
 
 // Loaded while timers are real.
-await import("../../cli/commands/stop/undo.ts");
+await import("../../cli/commands/heal/incidents.ts");
 
 const NOTHING = { in_force: [], faults: [], changes: [], runs: [] };
 const underWay = (plane, holds) => plane.until(() => plane.call("underWay").then((all) => holds(all) && all));
@@ -108,6 +117,50 @@ test("a second halt says whose stood already, and a clear says how the fault had
   expect((await plane.call("clear", { uid: expired })).already).toBe("it had reached its deadline");
   await plane.call("resume");
   expect((await plane.call("halt")).already_by).toBeUndefined();
+});
+
+describe("when the faults that wait cannot be read", () => {
+  async function inForce(answer) {
+    const plane = startPlane();
+    const uid = await plane.submit("ScaleDown", "catalog");
+    const { store } = plane.ports;
+    const query = store.query.bind(store);
+    vi.spyOn(store, "query").mockImplementation((asked) =>
+      asked.index === INDEXES.recordsUnderWay ? answer() : query(asked),
+    );
+    return { ...plane, uid };
+  }
+  const unreadable = () => Promise.reject(new Error("it has format 2"));
+
+  test("a halt is still acknowledged", async () => {
+    const plane = await inForce(unreadable);
+    expect(await plane.call("halt")).toMatchObject({ paused: true, cleared: [plane.uid] });
+  });
+
+  test("a halt that cannot be saved says so without waiting for them", async () => {
+    const plane = await inForce(() => new Promise(() => {}));
+    vi.spyOn(plane.ports.store, "transact").mockRejectedValueOnce(new StoreUnavailable("it is down"));
+    expect(await plane.call("halt")).toMatchObject({ paused: false });
+  });
+
+  test("clear-all fails, and still clears what is in force", async () => {
+    const plane = await inForce(unreadable);
+    await expect(plane.call("clearAll")).rejects.toMatchObject({ code: "internal" });
+    await plane.closed(plane.uid);
+    expect(await plane.call("fault", { uid: plane.uid })).toMatchObject({ cleared_by: "token" });
+  });
+});
+
+test("a person's undo of a drill's action voids the run, and costs no trust", async () => {
+  const healer = await drilling();
+  const id = await healer.startDrill([scenario()]);
+  const { incident_uid: fp } = await healer.status("success");
+  expect((await healer.call("undo", { fp })).state).toBe("undone");
+  expect((await healer.over(id)).runs).toMatchObject([
+    { outcome: "void", err: expect.stringContaining("token undid the action") },
+  ]);
+  expect(await healer.trust()).toMatchObject({ drills: 0 });
+  await healer.expectRestored();
 });
 
 test("the read costs three queries that find nothing, whatever has happened before", async () => {
@@ -274,15 +327,100 @@ describe("the healer's change", () => {
     await expect(healer.call("undo", { fp: healer.fp })).rejects.toThrow("still in place");
   });
 
-  test("is listed by `simian undo`, and once kept for good is neither listed nor undone", async () => {
+  /** Two incidents, each answered by its own edition of the action. */
+  async function twoKept(first, second) {
+    const domainWith = (steps) => ({ actions: [action(steps)] });
+    const healer = await kept({ domain: domainWith(first), remediation: { allow_exec: true } });
+    await healer.pass(15 * MINUTE_MS);
+    await healer.call("applyDomain", {
+      cluster: "test",
+      name: "shop",
+      files: domainFiles(domainWith(second)),
+    });
+    await healer.run(healer.cluster.patch(FLAGS, { data: { "flags.json": flagsWith("on") } }));
+    const { incident_uid: later } = await healer.when(
+      ({ incident_uid: uid, status }) => uid !== healer.fp && status === "success",
+    );
+    await healer.pass(1000);
+    return { ...healer, later };
+  }
+  const scaling = (replicas) => ({ forward: [setFlag("off"), scale(replicas)] });
+
+  test("is undone only after a later one of the same field, and both then go back to the start", async () => {
+    const healer = await twoKept(scaling(2), scaling(3));
+    await expect(healer.call("undo", { fp: healer.fp })).rejects.toThrow(`${healer.later}; undo that first`);
+    expect((await healer.call("undo", { fp: healer.later })).left).toEqual([]);
+    expect(healer.replicas("payments")).toBe(2);
+    expect((await healer.call("undo", { fp: healer.fp })).left).toEqual([]);
+    expect(healer.replicas("payments")).toBe(1);
+  });
+
+  test("leaves the list with a later one that replaced it and is kept for good", async () => {
+    const healer = await twoKept(scaling(2), scaling(3));
+    await healer.call("keep", { fp: healer.later });
+    expect((await healer.call("underWay")).changes).toEqual([]);
+  });
+
+  test("that ran a command is not replaced by another command in the same pods", async () => {
+    const running = (name) => ({ forward: [setFlag("off"), exec(name)], reverse: [exec(`un${name}`)] });
+    const healer = await twoKept(running("drain"), running("freeze"));
+    expect((await healer.call("underWay")).changes.map(({ id }) => id)).toEqual([healer.fp, healer.later]);
+  });
+
+  test("is not called undone if it is a restart, or if its cluster was given up", async () => {
+    const restart = { verb: "restart", namespace: "shop", deployment: "payments" };
+    const restarted = await healing({ domain: { actions: [action({ forward: [restart] })] } });
+    await restarted.status("watching");
+    await expect(restarted.call("undo", { fp: FP })).rejects.toThrow("no steps that reverse it");
+    expect((await restarted.call("incident", { fp: FP })).status).toBe("watching");
+
+    const healer = await healing();
+    await healer.status("watching");
+    const config = { ...healer.ports.config, clusters: [] };
+    await healer.run(forgetCluster({ ...healer.ports, config }, "test", "ann"));
+    await expect(healer.call("undo", { fp: FP })).rejects.toThrow("mend may still be in force");
+  });
+
+  test("whose lease has expired with the history is not said never to have been made", async () => {
+    const healer = await kept();
+    const writes = [{ collection: "records", id: `${healer.fp}:lease`, document: null }];
+    await healer.ports.store.transact(async () => ({ writes, result: undefined }));
+    await expect(healer.call("undo", { fp: healer.fp })).rejects.toThrow("has expired");
+  });
+
+  test("that is kept for good while its incident keeps cycles away does not keep them away for ever", async () => {
+    const { ports, fp, call, pass } = await kept();
+    await transact(ports, async (tx) => {
+      const clearsBy = tx.now + MINUTE_MS;
+      await engage(tx, "test", { id: fp, kind: "incident", arenas: ["shop"], clearing: true });
+      const state = { ...(await readState(tx, INCIDENT, fp)), clearsBy };
+      await writeRecord(tx, INCIDENT, fp, { state, dueAt: clearsBy });
+    });
+    await call("keep", { fp });
+    await pass(2 * MINUTE_MS);
+    expect((await readLedger(reader(ports.store), "test")).engagements).toEqual([]);
+  });
+
+  test("is listed by `simian incidents`, and once kept for good is neither listed nor undone", async () => {
     const healer = aimAt(await kept());
-    const run = (line) => healer.run(simian(line));
-    expect((await run("undo")).stdout).toMatch(
+    const run = (line) => healer.run(simian(`incidents ${line}`));
+    expect((await run("--changes")).stdout).toMatch(
       new RegExp(`${healer.fp} +test +kept .* set the flag broken to off`),
     );
-    expect((await run(`undo ${healer.fp} --keep`)).stdout).toContain("Kept mend for good.");
-    expect((await run("undo")).stdout).toContain("no change in place");
-    expect((await run(`undo ${healer.fp}`)).stderr).toContain("token has kept mend for good");
+    expect((await run("--undo")).stderr).toContain("name the incident");
+    expect((await run(`${healer.fp} --keep`)).stdout).toContain("Kept mend for good.");
+    expect((await run("--changes")).stdout).toContain("no change in place");
+    expect((await run(`${healer.fp} --undo`)).stderr).toContain("token has kept mend for good");
     expect(healer.flag()).toBe("off");
+  });
+
+  test.each([
+    [2, 0],
+    [5, 1],
+  ])("is undone by `--undo`, which with %i replicas found exits %i", async (replicas, status) => {
+    const healer = aimAt(await kept({ domain: { actions: [action(scaling(2))] } }));
+    await healer.run(healer.cluster.patch(PAYMENTS, { spec: { replicas } }));
+    expect(await healer.run(simian(`incidents ${FP} --undo`))).toMatchObject({ status });
+    expect(healer.flag()).toBe("on");
   });
 });

@@ -40,9 +40,10 @@ const domain = {
   ],
 };
 
-async function proposed() {
+async function proposed(reversal?) {
   const forge = forgeInMemory();
-  const healer = await healing({ domain, services: { forge } });
+  const actions = [action({ forward: domain.actions[0].execution.forward, reversal })];
+  const healer = await healing({ domain: { actions }, services: { forge } });
   await healer.answer("approve", await healer.status("waiting"));
   await healer.status("awaiting-merge");
   return {
@@ -108,6 +109,24 @@ test("one that is not merged in its window is closed, and nothing is reverted", 
   const { healer, states } = await proposed();
   expect((await healer.ended()).detail).toBe("pr/1 was not merged within 1m");
   expect(states()).toEqual(["mend closed"]);
+});
+
+test("one that was never merged is no change in place, even if its action holds on a miss", async () => {
+  const { healer, states } = await proposed({ holdOnMiss: true });
+  await healer.ended();
+  await healer.pass(1000);
+  expect([states(), (await healer.call("underWay")).changes]).toEqual([["mend closed"], []]);
+});
+
+test("a person's undo of one that worked opens another, and says that it has to be merged", async () => {
+  const { healer, forge, states } = await proposed();
+  forge.merge();
+  healer.metrics.errors = () => 0;
+  const { incident_uid: fp } = await healer.ended();
+  await healer.pass(1000);
+  expect((await healer.call("undo", { fp })).left).toEqual(["pr/2 has to be merged"]);
+  expect(await healer.ended(fp)).toMatchObject({ status: "success", undo: "proposed" });
+  expect(states()).toEqual(["mend merged", "mend:revert open"]);
 });
 
 test("a forge that is down is a failure, and the request is closed once it is back", async () => {

@@ -4,7 +4,7 @@ import { Link } from "wouter";
 import { countsOf, gateStatusOf } from "../../shared/gate/result.ts";
 import type { GateRun, GateStatus } from "../../shared/gate/schemas.ts";
 import { formatMs } from "../../shared/views/impact.ts";
-import { spelledOut } from "../../shared/views/reasons.ts";
+import { spelledOut } from "../../shared/core/words.ts";
 import { useRead } from "../deployments/hooks.ts";
 import { Badge, None, type Tone } from "../parts/badges.tsx";
 import { usePages } from "../parts/more.tsx";

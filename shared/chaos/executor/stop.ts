@@ -1,12 +1,12 @@
 // What people do to stop faults: clear one, clear all, halt. Each also cancels the faults that have no lease yet.
 import { RequestError } from "../../core/errors.ts";
 import { type Refusal, refusal } from "../../core/refusal.ts";
+import { messageOf } from "../../core/text.ts";
 import { awaitUndone, endFaults } from "../../lease/clear.ts";
 import { halt } from "../../lease/halt.ts";
 import { LEASE, reachedDeadline } from "../../lease/lease.ts";
 import { busyClusters } from "../../lease/ledger.ts";
 import type { Cleared, Halted } from "../../lease/schemas.ts";
-import { StoreUnavailable } from "../../ports/store.ts";
 import type { Reader } from "../../runtime/collection.ts";
 import type { Ports } from "../../runtime/ports.ts";
 import { ofKind, readState, recordsUnderWay, writeRecord } from "../../runtime/record.ts";
@@ -75,20 +75,22 @@ async function cancelWaiting(
 /** Those that wait go first, so that one which gets its lease meanwhile is still cleared. */
 export async function clearFaults(ports: Ports, place: Place, actor: string): Promise<Cleared> {
   const why = refusal("cancelled", `${actor} cleared the fault before it was applied`);
-  const cancelled = await cancelWaiting(ports, place, why, actor);
+  const [cancelling] = await Promise.allSettled([cancelWaiting(ports, place, why, actor)]);
   const clusters = place.cluster === undefined ? await busyClusters(ports.store) : [place.cluster];
   const ids = await endFaults(ports, clusters, { reason: "explicit-clear", actor }, place.namespace);
-  return { ...(await awaitUndone(ports, ids)), ...cancelled };
+  // Only now, since nothing may keep the faults that are in force from ending.
+  if (cancelling.status === "rejected") throw cancelling.reason;
+  return { ...(await awaitUndone(ports, ids)), ...cancelling.value };
 }
 
 /** The halt waits for nothing. A fault that could not be cancelled is refused by the halt at its next step. */
 export async function haltFaults(ports: Ports, actor: string, cluster?: string): Promise<Halted> {
   const why = refusal("halted", `${actor} halted Simian before the fault was applied`);
-  const [halted, cancelled] = await Promise.all([
-    halt(ports, actor, cluster),
-    cancelWaiting(ports, { cluster }, why, actor).catch((error: unknown) => {
-      if (!(error instanceof StoreUnavailable)) throw error;
-    }),
-  ]);
-  return { ...halted, ...cancelled };
+  const halting = halt(ports, actor, cluster);
+  const cancelling = cancelWaiting(ports, { cluster }, why, actor).catch((error: unknown) =>
+    ports.log("WARN", "a halt could not cancel the faults that wait", { error: messageOf(error) }),
+  );
+  const halted = await halting;
+  // With the store down, the reply says what to do, and must not wait for a second timeout.
+  return halted.paused ? { ...halted, ...(await cancelling) } : halted;
 }

@@ -1,5 +1,5 @@
 // A decision's reasons, in words.
-import { wordsFor } from "../words.ts";
+import { wordsFor } from "../../core/words.ts";
 
 const FREEZE = "freeze_window:";
 
@@ -9,7 +9,7 @@ const meaningOf = wordsFor({
   confidence_floor: "its confidence is below the policy's minimum",
   authority_ceiling: "it is more disruptive than the policy allows for this service",
   irreversible: "it has no undo, and the policy requires one",
-  reverted_before: "something else undid this action the last time",
+  reverted_before: "a person or something else undid this action the last time",
   target_met: "its success target is met already, so nothing would show that it had helped",
   recurring: "it has worked twice lately, and the burn is back",
   unproven: "it has not earned the trust that the policy asks for, in drills",

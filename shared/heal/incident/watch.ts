@@ -9,7 +9,7 @@ import { type ActionVerdict, judge, type MetricSample, readEveryMs } from "../ac
 import { holdsOnMiss } from "../act/dry-run.ts";
 import { parseTarget } from "../domain/target.ts";
 import { anyMeeting, highest, readEvidence, readTraffic, worstFor } from "../readings.ts";
-import { updateSignal } from "../signal.ts";
+import { noteReverted } from "../signal.ts";
 import { endRemedy, withRemedy, type RemedyContext, tooLate, unjudged } from "./follow.ts";
 import { type Incident, signalOf } from "./incident.ts";
 import { describeOwnFaults, isOwnFault } from "./own-fault.ts";
@@ -100,10 +100,7 @@ export const watch = withRemedy(async (context) => {
       notes: [`to make it last, set this where ${by} takes it from, such as Git: ${wanted}`],
     };
     return commitIfLeased(context, async (tx) => {
-      const until = tx.now + domain.limits.ledgerRetention;
-      await updateSignal(tx, signalOf(incident), ({ reverted }) => ({
-        reverted: [...reverted.filter((each) => each.action !== action.name), { action: action.name, until }],
-      }));
+      await noteReverted(tx, signalOf(incident), action.name, tx.now + domain.limits.ledgerRetention);
       return endRemedy(tx, context, found, !holdsOnMiss(action));
     });
   }

@@ -79,7 +79,11 @@ export const release = defineVerb(Release, {
       const entry = run.journal.entries[run.key];
       if (!entry || entry.state === "skipped") return false;
       if (!mayFinish) await forgeIn(run).close(run.branch);
-      return entry.number !== undefined && (await forgeIn(run).status(entry.number)).state === "merged";
+      if (entry.number === undefined) return false;
+      const { state } = await forgeIn(run).status(entry.number);
+      // So that it is not taken for a change that is in place.
+      if (state === "closed") await run.journal.write(run.key, { ...entry, state: "skipped" });
+      return state === "merged";
     },
     reverse: (operation, run) => propose(operation, `${run.branch}:revert`, run),
   },
