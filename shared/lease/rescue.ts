@@ -106,19 +106,12 @@ async function undoFound(
   cluster: Cluster,
   clock: Clock,
 ): Promise<string | undefined> {
+  const context = { cluster, mark, now: () => clock.now(), sleep: (ms: number) => clock.sleep(ms), mayFence };
+  const undo = (): Promise<string[]> => driverOf(change).undo(change, context);
   try {
-    const waits = await poll(
-      clock,
-      () =>
-        driverOf(change).undo(change, {
-          cluster,
-          mark,
-          now: () => clock.now(),
-          sleep: (ms) => clock.sleep(ms),
-          mayFence,
-        }),
-      { done: (left) => left.length === 0, forMs: UNDO_WAIT_MS },
-    );
+    // The wait counts from when the undo has been sent, which may itself take long.
+    if ((await undo()).length === 0) return undefined;
+    const waits = await poll(clock, undo, { done: (left) => left.length === 0, forMs: UNDO_WAIT_MS });
     return waits.length === 0 ? undefined : listed(waits);
   } catch (error) {
     return messageOf(error);

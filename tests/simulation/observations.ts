@@ -24,6 +24,8 @@ export type Request =
   | "approve"
   | "deny"
   | "force"
+  | "undo"
+  | "keep"
   | "drill"
   | "stop drill"
   | "assess"

@@ -62,6 +62,17 @@ describe("the undo", () => {
     expect(plane.replicas("catalog")).toBe(3);
   });
 
+  test("by rescue is waited for, though sending it took longer than the wait", async () => {
+    const plane = startPlane();
+    const { clock } = plane.ports;
+    await plane.submit("NetworkBlock", "payments", { duration: "5m" });
+    const addEphemeralContainer = (...sent) =>
+      plane.cluster.addEphemeralContainer(...sent).finally(() => clock.sleep(40_000));
+    expect(await plane.run(rescue({ ...plane.cluster, addEphemeralContainer }, clock, {}))).toMatchObject([
+      { undone: true },
+    ]);
+  });
+
   test("is never sent to another cluster of the same name, or forgotten with its cluster", async () => {
     const plane = startPlane();
     const pin = (name, fingerprint) => plane.run(pinClusters(plane.ports, [{ name, fingerprint }]));

@@ -65,6 +65,8 @@ const FACT_OF_MOVE: Record<string, string> = {
   "incident waiting": "incident.decided",
   "incident watching": "incident.applied",
   "incident ending": "incident.settled",
+  "incident closed ending": "incident.undo_requested",
+  "lease ended ending": "lease.registered",
   "lease applying": "lease.registered",
   "lease active": "driver.applied",
   "lease ended": "lease ended",
@@ -76,11 +78,10 @@ const isOfOwnChange = ({ event, assessment_id, fault_uid }: AuditEvent): boolean
 
 function checkMoves({ moves, events }: Commit, { assessmentLeases }: Observer): void {
   const facts = events.map(factOf);
-  const expected = moves.flatMap(({ kind, id, to }) =>
-    FACT_OF_MOVE[`${kind} ${to}`]
-      ? [`${assessmentLeases.get(id)?.assessment ?? id} ${FACT_OF_MOVE[`${kind} ${to}`]}`]
-      : [],
-  );
+  const expected = moves.flatMap(({ kind, id, from, to }) => {
+    const fact = FACT_OF_MOVE[`${kind} ${from} ${to}`] ?? FACT_OF_MOVE[`${kind} ${to}`];
+    return fact ? [`${assessmentLeases.get(id)?.assessment ?? id} ${fact}`] : [];
+  });
   const lost = expected.find((fact) => !facts.includes(fact));
   if (lost) throw new Violation(7, `"${lost}" was committed without its event`);
   const unfounded = facts.find(
@@ -136,6 +137,11 @@ export function auditAgrees(observer: Observer): Checker {
     commit(commit) {
       const rewritten = commit.documents.find(({ collection, before }) => collection === "events" && before);
       if (rewritten) throw new Violation(7, `event ${rewritten.id} was written over`);
+      // A kept change is leased once more for a person's undo, which is itself a fact that cannot repeat.
+      for (const { kind, id, from } of commit.moves) {
+        if (kind !== "lease" || from !== "ended") continue;
+        for (const fact of ["lease.registered", "lease ended", CLEAR_FAILED]) facts.delete(`${id} ${fact}`);
+      }
       for (const event of commit.events) {
         const fact = isOfOwnChange(event) ? undefined : factOf(event);
         if (fact && facts.has(fact)) throw new Violation(7, `"${fact}" was audited twice`);

@@ -86,7 +86,8 @@ export function oneAtATime(observer: Observer): Checker {
 
   return {
     commit({ by, moves, events, remedyLeases, granted }) {
-      const moved = moves.filter(({ kind }) => kind === "incident");
+      // An incident that opens again for a person's undo has only its lease to keep others away.
+      const moved = moves.filter(({ kind }) => kind === "incident" && by.request !== "undo");
       for (const { id, to = "" } of moved) {
         const fingerprint =
           phases.get(id)?.fingerprint ?? events.find((each) => each.incident_uid === id)?.signalRef;
@@ -98,7 +99,10 @@ export function oneAtATime(observer: Observer): Checker {
         openRemedies().find(
           (each) => each !== except && each.operations.some((it) => names.includes(objectOf(it))),
         );
-      for (const remedyLease of remedyLeases) {
+      const reopened = moves.flatMap(({ kind, id, from }) =>
+        kind === "lease" && from === "ended" ? (observer.remedyLeases.get(id) ?? []) : [],
+      );
+      for (const remedyLease of [...remedyLeases, ...reopened]) {
         const rival = holderOf(remedyLease.operations.map(objectOf), remedyLease);
         if (rival) throw new Violation(5, `remedies ${rival.id} and ${remedyLease.id} hold one target`);
       }

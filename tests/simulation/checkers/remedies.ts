@@ -208,9 +208,15 @@ export function remediesKeepBounds(observer: Observer): Checker {
   /** The verdict says what should have become of the change, whatever the lease was told. */
   function checkOutcome(remedyLease: RemedyLease, { wentBack, left }: RemedyHistory): void {
     const { id, remedy, phase } = remedyLease;
-    const { result, detail = "", undo } = observer.collection<IncidentRow>("incident_rows").get(id) ?? {};
+    const {
+      result,
+      detail = "",
+      undo,
+      undone_by: by,
+    } = observer.collection<IncidentRow>("incident_rows").get(id) ?? {};
     if (phase !== "ended") throw new Violation(2, `incident ${id} closed with its lease ${phase}`);
     const stays =
+      by === undefined &&
       !observer.drilled.has(id) &&
       !observer.causedByFaults.has(id) &&
       (result === "success" || result === "unverified"
@@ -219,7 +225,8 @@ export function remediesKeepBounds(observer: Observer): Checker {
     if (stays && wentBack) throw new Violation(2, `${id} ended as ${result}, and was taken back`);
     if (!stays && left && !(left === "its command" && undo === "unknown"))
       throw new Violation(2, `${id} ended as ${result}, and left ${left}`);
-    if (observer.causedByFaults.has(id)) count("remedies ended", "taken back with a fault");
+    if (by !== undefined) count("remedies ended", "undone by a person");
+    else if (observer.causedByFaults.has(id)) count("remedies ended", "taken back with a fault");
     else if (result === "success") count("remedies ended", stays ? "kept" : "restored on success");
     else count("remedies ended", stays ? "held on a miss" : "taken back");
   }

@@ -94,9 +94,10 @@ export function leasesEndOnce(observer: Observer): Checker {
   }
 
   return {
-    commit({ moves }) {
+    commit({ moves, by }) {
       for (const { kind, id, from = "none", to } of moves) {
-        if (kind !== "lease") continue;
+        // `auditAgrees` sees that a person asks for this only once.
+        if (kind !== "lease" || (by.request === "undo" && from === "ended" && to === "ending")) continue;
         if (!NEXT_PHASES[from]?.includes(to))
           throw new Violation(2, `lease ${id} went from ${from} to ${to}`);
         if (to !== "ended") continue;

@@ -3,7 +3,8 @@ import { requestAssessment, stopAssessment } from "../../../shared/assess/reques
 import { AssessmentRequest } from "../../../shared/assess/schemas.ts";
 import { SECOND_MS } from "../../../shared/core/duration.ts";
 import type { AuditEvent } from "../../../shared/runtime/audit.ts";
-import { halt, resume } from "../../../shared/lease/halt.ts";
+import { haltFaults } from "../../../shared/chaos/executor/stop.ts";
+import { resume } from "../../../shared/lease/halt.ts";
 import { request, within } from "./people.ts";
 import { LONE } from "./scenario.ts";
 import type { World } from "./world.ts";
@@ -36,7 +37,7 @@ export function assessors(world: World) {
   function interrupt(id: string): void {
     if (rng.chance(0.5))
       return request(world, "stop assessment", (ports, by) => stopAssessment(ports, id, by));
-    request(world, "halt", (ports, by) => halt(ports, by, undefined));
+    request(world, "halt", (ports, by) => haltFaults(ports, by, undefined));
     within(world, 15 * SECOND_MS, lift);
   }
 

@@ -9,7 +9,9 @@ import { wakeWatches } from "../../../shared/heal/detect/alert.ts";
 import { loadDomain } from "../../../shared/heal/domain/load.ts";
 import { applyDomain, removeDomain } from "../../../shared/heal/domain/store.ts";
 import { answer } from "../../../shared/heal/govern/waiting.ts";
-import { halt, resume } from "../../../shared/lease/halt.ts";
+import { keepRemedy, undoRemedy } from "../../../shared/heal/incident/undo.ts";
+import { haltFaults } from "../../../shared/chaos/executor/stop.ts";
+import { resume } from "../../../shared/lease/halt.ts";
 import { DOMAIN, domainFiles, HEALED, type Healing, WINDOW_MS } from "./domain.ts";
 import { drill } from "./drilling.ts";
 import { soundManifest } from "./manifests.ts";
@@ -81,6 +83,15 @@ export function onCall(world: World, healing: Healing) {
     );
   }
 
+  /** Now and then a second person has another view of it. */
+  function overrule(uid: string, withinMs: number): void {
+    for (let left = rng.pick([1, 1, 2]); left > 0; left--) {
+      const verb = rng.weighted({ undo: 3, keep: 1 });
+      const send = verb === "undo" ? undoRemedy : keepRemedy;
+      soon(withinMs, () => request(world, verb, (ports, actor) => send(ports, uid, actor)));
+    }
+  }
+
   const BURNS = {
     flag() {
       setFlag("on");
@@ -98,7 +109,7 @@ export function onCall(world: World, healing: Healing) {
     },
     halt() {
       const scope = rng.pick([HEALED.cluster, undefined]);
-      request(world, "halt", (ports, actor) => halt(ports, actor, scope));
+      request(world, "halt", (ports, actor) => haltFaults(ports, actor, scope));
       soon(20 * SECOND_MS, () => {
         request(world, "resume", (ports, actor) => resume(ports, actor, scope));
         soon(30 * SECOND_MS, () => arm(true));
@@ -157,6 +168,8 @@ export function onCall(world: World, healing: Healing) {
       }
       const isApproval = event === "incident.approved" || payload.verdict === "approved";
       if (isApproval && rng.chance(0.15)) soon(400, obstruct);
+      if (event === "lease.registered" && uid && rng.chance(0.1)) overrule(uid, rng.pick([500, WATCH_MS]));
+      if (event === "incident.settled" && rng.chance(0.3)) overrule(uid, rng.pick([500, MINUTE_MS]));
       if (event !== "incident.applied") return;
       if (rng.chance(0.6)) soon(rng.pick([WINDOW_MS / 2, WATCH_MS]), rng.pick(INTERFERENCE));
       if (blackouts-- <= 0) return;

@@ -1,7 +1,7 @@
 // What people do, to Simian and to their clusters, and the outages that befall both.
 import { configure, resetSettings, setPaused } from "../../../shared/chaos/autonomy.ts";
 import { Checks, storeChecks } from "../../../shared/chaos/checks.ts";
-import { clearFault } from "../../../shared/chaos/executor/stop.ts";
+import { clearFault, clearFaults, haltFaults } from "../../../shared/chaos/executor/stop.ts";
 import { submitFault } from "../../../shared/chaos/executor/submit.ts";
 import { PREVIEW, TOPOLOGY, TRANSLATION } from "../../../shared/chaos/inquiries.ts";
 import { Manifest, printManifest } from "../../../shared/chaos/manifest.ts";
@@ -13,8 +13,7 @@ import type { Ports } from "../../../shared/runtime/ports.ts";
 import { transact } from "../../../shared/runtime/transaction.ts";
 import { startBaseline } from "../../../shared/fleet/baseline.ts";
 import { NAMESPACES } from "../../../shared/kube/objects.ts";
-import { awaitUndone, endFaults } from "../../../shared/lease/clear.ts";
-import { halt, resume } from "../../../shared/lease/halt.ts";
+import { resume } from "../../../shared/lease/halt.ts";
 import type { Request } from "../observations.ts";
 import { brokenManifest, forbiddenManifest, soundManifest, targetable } from "./manifests.ts";
 import { type ArenaPlan, CHECKED, controllerOf, ELIGIBLE, LONE } from "./scenario.ts";
@@ -107,18 +106,14 @@ const ACTS = {
     ACTS.burst(world, arena);
     within(world, rng.pick([500, 10_000]), () => {
       if (rng.chance(0.15)) outage(world, "store", 30 * SECOND_MS);
-      request(world, "halt", (ports, actor) => halt(ports, actor, scope));
+      request(world, "halt", (ports, actor) => haltFaults(ports, actor, scope));
       within(world, MINUTE_MS, () => request(world, "resume", (ports, actor) => resume(ports, actor, scope)));
     });
   },
   clearAll: (world, { cluster, namespace }) =>
-    request(world, "clear all", async (ports, actor) => {
-      const arena = world.rng.pick([namespace, undefined]);
-      return awaitUndone(
-        ports,
-        await endFaults(ports, [cluster], { reason: "explicit-clear", actor }, arena),
-      );
-    }),
+    request(world, "clear all", (ports, actor) =>
+      clearFaults(ports, { cluster, namespace: world.rng.pick([namespace, undefined]) }, actor),
+    ),
   pause(world, { cluster, namespace }) {
     const config = clusterNamed(world.config, cluster);
     const scope = world.rng.pick([namespace, undefined]);
