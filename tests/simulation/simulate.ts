@@ -72,7 +72,7 @@ export async function simulate(
     actWithin(world, unreliableMs - MINUTE_MS / 2);
     people?.actWithin(unreliableMs - MINUTE_MS);
     // The last of them have the arena to themselves, and so get as far as their fixes.
-    const assessingMs = assessing ? unreliableMs + MINUTE_MS : 0;
+    const assessingMs = assessing ? unreliableMs + 3 * MINUTE_MS : 0;
     assessing?.actWithin(assessingMs);
     await pass(Math.max(unreliableMs, assessingMs));
     // The workers that come back to overdue work meet trouble too.

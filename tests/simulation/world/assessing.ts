@@ -52,7 +52,7 @@ export function assessors(world: World) {
     onEvent({ event, assessment_id: id, payload }: AuditEvent): void {
       if (id === undefined || !["assessment.requested", "driver.applied"].includes(event)) return;
       const isFix = String(payload?.change).includes("fix of");
-      if (rng.chance(isFix ? 0.9 : 0.1)) within(world, 8 * SECOND_MS, () => interrupt(id));
+      if (rng.chance(isFix ? 0.6 : 0.1)) within(world, 8 * SECOND_MS, () => interrupt(id));
     },
   };
 }
