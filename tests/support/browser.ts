@@ -1,6 +1,6 @@
 // Pages in Chromium. A script error or a breach of the Content-Security-Policy fails the test that caused it.
 import axe from "axe-core";
-import { afterAll, beforeAll, describe, expect, onTestFinished } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFailed, onTestFinished } from "vitest";
 import { findChromium, launchChromium, NO_CHROMIUM } from "../../emulators/browser.ts";
 import { jargonOf } from "./jargon.ts";
 
@@ -27,12 +27,16 @@ export async function open(url: string, options = {}) {
     "console",
     (line) => /Content.Security.Policy|Trusted/.test(line.text()) && problems.push(line.text()),
   );
+  const lost = [];
+  context.on("requestfailed", (request) => lost.push(`${request.failure()?.errorText} ${request.url()}`));
+  onTestFailed(() => console.error(["The page's failed requests:", ...lost.slice(-20)].join("\n")));
   onTestFinished(async () => {
     await context.close();
     expect(problems).toEqual([]);
   });
   const page = await context.newPage();
-  await page.goto(url);
+  const response = await page.goto(url);
+  if (response?.status() >= 500) throw new Error(`${url} did not load: ${await response.text()}`);
   return page;
 }
 
