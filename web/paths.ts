@@ -22,8 +22,8 @@ export const PAST_FAULTS_PATH = `${ACTIVITY_PATH}/faults`;
 export const drillPath = (id: string): string => `/drills/${part(id)}`;
 export const incidentPath = (uid: string): string => `/incidents/${part(uid)}`;
 
-export const APPLY_DOMAIN_PATH = "/apply-domain";
-export const START_DRILL_PATH = "/start-drill";
+export const APPLY_DOMAIN_PATH = "/incidents/new/domain";
+export const START_DRILL_PATH = "/drills/new/drill";
 
 /** Of the fleet, a cluster, or an arena in it. */
 export const resiliencePath = (...place: string[]): string => ["/resilience", ...place.map(part)].join("/");

@@ -28,6 +28,7 @@ const WAYS: [advice: RegExp, way: (...found: string[]) => Way | string][] = [
   [/(with the note ".*")/s, (words) => ({ words })],
   [/lift the halt with `simian resume[^`]*`/, () => ({ words: "an admin can lift the halt" })],
   [/run `simian arm --cluster ([^`\s]+)`/, (cluster) => ({ words: "arm it", path: configPath(cluster) })],
+  [/raise --budget/, () => ({ words: "assess it with a longer one", inArena: assessPath })],
   [/after `simian disarm`/, () => ({ words: "after you disarm remediation" })],
   [/list them with `simian assess --list`/, () => ({ words: "see the list on its arena's page" })],
   [/see `simian assess --list`/, () => ({ words: "see the arena's assessments" })],

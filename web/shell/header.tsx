@@ -55,6 +55,10 @@ function Switcher({ entries, chosen = "", section }: Switching): ReactNode {
   );
 }
 
+/** On a phone the tabs scroll sideways. */
+const reveal = (tab: HTMLElement | null): void =>
+  void tab?.scrollIntoView({ block: "nearest", inline: "nearest" });
+
 export function Navigation({ entries }: { entries: DeploymentEntry[] }): ReactNode {
   const { origin } = useDeployment();
   const waiting = useOpenIncidents().data?.filter(({ status }) => status === "waiting").length;
@@ -64,7 +68,7 @@ export function Navigation({ entries }: { entries: DeploymentEntry[] }): ReactNo
       path.startsWith(each),
     ) ?? "/";
   const tab = (href: string, label: ReactNode): ReactNode => (
-    <Link href={href} aria-current={section === href ? "page" : undefined}>
+    <Link href={href} {...(section === href && { "aria-current": "page", ref: reveal })}>
       {label}
     </Link>
   );

@@ -52,9 +52,13 @@ function Summary(assessment: Assessment): ReactNode {
   const { phase, activity, notes, started_at: started, ended_at: ended } = assessment;
   const earlyEnd = describeEarlyEnd(assessment);
   const { done, planned } = progressOf(assessment);
+  const untried = assessment.experiments.filter(({ state }) => state === "untried").length;
   return (
     <Panel title="Summary">
-      <p className="lead result">{describeResult(assessment)}</p>
+      <p className="lead result">
+        {describeResult(assessment)}
+        {phase === "ended" && untried > 0 && `, with ${untried} left untried`}
+      </p>
       {earlyEnd && (
         <p className="lead bad-text">
           <Sentence text={earlyEnd} />

@@ -36,7 +36,7 @@ export function RequestsLane({
       <p>
         <strong>{name}</strong>
         <span className={failures > 0 ? "bad-text" : "muted"}>
-          {failed} · slowest {formatMs(slowestMs)}
+          {failed} · <span className="whole">slowest {formatMs(slowestMs)}</span>
         </span>
       </p>
       <svg height={HEIGHT} role="img" aria-label={`${name}: ${failed}`}>
