@@ -11,7 +11,7 @@ import {
   trialOn,
   trialsOf,
 } from "./rules/evidence.ts";
-import { readingsOf } from "./rules/index.ts";
+import { needsRepeat, readingsOf } from "./rules/index.ts";
 import { type Finding, FindingKind, isSameFinding } from "./schemas.ts";
 import { failuresIn, isSlowed, type Trial } from "./trial.ts";
 import { WORDING } from "./wording.ts";
@@ -82,7 +82,10 @@ export function dependencyOf(edge: MappedEdge, evidence: Evidence): Dependency {
     : undefined;
   const trial = refused ?? scaled;
   if (!trial || trial.checks.length === 0) return "not-exercised";
-  if (isNeeded(trial, edge)) return "hard";
+  if (needsRepeat(trial, evidence) && isNeeded(trial, edge)) return "not-exercised";
+  // On a starved node checks fail by themselves, so a run in which they held outweighs it.
+  const witnesses = trial.starved ? trialsOf(evidence, trial.experiment) : [trial];
+  if (witnesses.every((each) => isNeeded(each, edge))) return "hard";
   return edge.exercised || dropped?.checks.some(isSlowed) ? "soft" : "not-exercised";
 }
 

@@ -83,4 +83,6 @@ test("an experiment that showed a weakness on a starved node is repeated, once",
   expect(settled("refuse web>api", [first])).toBe(false);
   expect(settled("refuse web>api", [first, second])).toBe(true);
   expect(settled("refuse web>api", [trial("refuse web>api", { starved: true })])).toBe(true);
+  const failed = trial("refuse web>api", { checks: { page: { failures: 80 } }, starved: true });
+  expect(settled("refuse web>api", [failed])).toBe(false);
 });

@@ -319,6 +319,17 @@ describe("on a node that is short of CPU", () => {
     expect([found(trials), doubted(trials)]).toEqual([findings, []]);
   });
 
+  test("an edge is hard only if the checks failed in the repeat too", () => {
+    const failed = (more) => trial("refuse web>api", { checks: { page: FAILS }, starved: true, ...more });
+    const map = mapOf();
+    const edge = map.edges.find(({ from }) => from === "web");
+    const graded = (...trials) => dependencyOf(edge, { map, trials });
+    expect(graded(failed())).toBe("not-exercised");
+    expect(graded(failed(), repeat())).toBe("soft");
+    expect(graded(repeat(), failed())).toBe("soft");
+    expect(graded(failed(), failed({ uid: "f-again" }))).toBe("hard");
+  });
+
   test("what the caller's connections showed needs no repeat", () => {
     const hang = { checks: { page: HANGS }, edges: { "api>db": STUCK }, starved: true };
     expect(found([trial("drop api>db", hang)])).toEqual(["no-timeout api db"]);

@@ -1,6 +1,6 @@
 // One rule for each kind of finding. Each reads one trial, with the others to tell look-alikes apart.
 import { describeExperiment, type FindingKind, isSameFinding } from "../schemas.ts";
-import type { Trial } from "../trial.ts";
+import { failuresIn, type Trial } from "../trial.ts";
 import { WORDING } from "../wording.ts";
 import { restarted, turnedUnready } from "./cascades.ts";
 import { type Evidence, isSign, type Reading, type Rule, trialsOf } from "./evidence.ts";
@@ -23,8 +23,14 @@ const isSuspect = (trial: Trial, reading: Reading): boolean =>
 const repeatsOf = (trial: Trial, evidence: Evidence): Trial[] =>
   trialsOf(evidence, trial.experiment).filter(({ uid }) => uid !== trial.uid);
 
+/** A refusal also grades its edge, by the checks that fail. */
+const hasGraded = (trial: Trial): boolean =>
+  ["refuse", "scale-down"].includes(trial.experiment.action) && failuresIn(trial) > 0;
+
 export const needsRepeat = (trial: Trial, evidence: Evidence): boolean =>
-  repeatsOf(trial, evidence).length === 0 && seenIn(trial, evidence).some((each) => isSuspect(trial, each));
+  trial.starved === true &&
+  repeatsOf(trial, evidence).length === 0 &&
+  (hasGraded(trial) || seenIn(trial, evidence).some((each) => isSuspect(trial, each)));
 
 /** What was seen on a starved node counts only if a repeat showed it too. */
 export const readingsOf: Rule = (trial, evidence) =>
