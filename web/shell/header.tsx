@@ -56,8 +56,9 @@ function Switcher({ entries, chosen = "", section }: Switching): ReactNode {
 }
 
 /** On a phone the tabs scroll sideways. */
-const reveal = (tab: HTMLElement | null): void =>
-  void tab?.scrollIntoView({ block: "nearest", inline: "nearest" });
+function reveal(tab: HTMLElement | null): void {
+  tab?.scrollIntoView({ block: "nearest", inline: "nearest" });
+}
 
 export function Navigation({ entries }: { entries: DeploymentEntry[] }): ReactNode {
   const { origin } = useDeployment();
