@@ -48,7 +48,7 @@ function idleFaultOf(fault: Fault, row: FaultRow | undefined): IdleFault {
 }
 
 function unrepairedOf(id: string, repair: Repair, row: FaultRow | undefined): IdleFault {
-  const { cluster, arena, workloads, checks, endsAt } = repair;
+  const { cluster, arena, workloads, checks } = repair;
   const failing = checks ? `the check ${listed(checks.names, 3)} still fails` : "its pods are still not well";
   return {
     id,
@@ -59,11 +59,7 @@ function unrepairedOf(id: string, repair: Repair, row: FaultRow | undefined): Id
     workloads: [...new Set(workloads.map(({ name }) => name))],
     source: row?.source,
     requested_by: row?.requested_by,
-    why:
-      endsAt === undefined
-        ? `${failing}; Simian has undone the fault, and restarts nothing`
-        : "its pods look well now, and Simian is watching that they stay so",
-    until: endsAt === undefined ? undefined : timestamp(endsAt),
+    why: `${failing}; Simian has undone the fault, and restarts nothing`,
   };
 }
 
@@ -178,7 +174,7 @@ export async function underWay({ store, config }: Ports, only?: string): Promise
   const faults = ofKind(records, FAULT)
     .map(({ state }) => state)
     .filter(isWanted);
-  const repairs = ofKind(records, REPAIR).filter(({ state }) => isWanted(state));
+  const repairs = ofKind(records, REPAIR).filter(({ state }) => isWanted(state) && !state.isWell);
 
   const [active, changes, rows] = await Promise.all([
     Promise.all(

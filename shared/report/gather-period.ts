@@ -10,7 +10,7 @@ const PAGE = 500;
 const PAGES_MAX = 20;
 
 /** What names no namespace may be of any, and leaving it out could hide an outage. */
-const mayBeIn =
+export const mayBeIn =
   (namespace: string | undefined) =>
   ({ namespaces }: { namespaces?: string[] }): boolean =>
     namespace === undefined || !namespaces?.length || namespaces.includes(namespace);

@@ -8,7 +8,7 @@ import { CLUSTER_CALL_MAX_MS } from "../ports/cluster.ts";
 import type { Arena } from "../core/names.ts";
 import { poll } from "../runtime/poll.ts";
 import type { Clock } from "../runtime/ports.ts";
-import { mergeGateRuns, readGateRuns, readIncidents } from "./gather-period.ts";
+import { mayBeIn, mergeGateRuns, readGateRuns, readIncidents } from "./gather-period.ts";
 import type { ClusterDrills, Report, Unread } from "./report.ts";
 import { arenaName } from "./score.ts";
 
@@ -19,8 +19,14 @@ const RUNS_SHOWN = 20;
 /** As long as a cluster's reachability check may take. */
 const REACH_WAIT_MS = 2 * CLUSTER_CALL_MAX_MS;
 
-async function readDrills(client: Client, cluster: string): Promise<ClusterDrills> {
-  const trust = await client.call("trust", { cluster });
+/** An arena that no domain watches has none. */
+async function readDrills(client: Client, cluster: string, namespace?: string): Promise<ClusterDrills | []> {
+  let trust = await client.call("trust", { cluster });
+  if (namespace !== undefined) {
+    const domains = (await client.call("domains", { cluster })).filter(mayBeIn(namespace));
+    if (domains.length === 0) return [];
+    trust = trust.filter(({ domain }) => domains.some(({ name }) => name === domain));
+  }
   const calibration = await client.call("calibration", { cluster });
   return { cluster, trust, calibration, ...(await client.call("drills", { cluster, limit: RUNS_SHOWN })) };
 }
@@ -101,7 +107,7 @@ export async function gather(
     gates: await orUnread("the gate runs", ofEachCluster(gateRunsOf).then(mergeGateRuns)),
     clusters: await orUnread(
       "the drills",
-      ofEachCluster((name) => readDrills(client, name)),
+      ofEachCluster((name) => readDrills(client, name, namespace)).then((all) => all.flat()),
     ),
     unread: unread.toSorted((a, b) => a.what.localeCompare(b.what)),
   };

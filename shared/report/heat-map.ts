@@ -2,6 +2,7 @@
 import {
   type ArenaResilience,
   type Cell,
+  CORE_FAILURES,
   Failure,
   type Weakness,
   type WorkloadResilience,
@@ -9,7 +10,8 @@ import {
 import { plural } from "../core/text.ts";
 import { h, type Markup, slot, textOf } from "./markup.ts";
 import { message } from "./message.ts";
-import { empty, small, time } from "./parts.ts";
+import { empty, note as footnote, small, time } from "./parts.ts";
+import { inWords } from "./prose.ts";
 import { arenaName, percent } from "./score.ts";
 import { sentence } from "./sentence.ts";
 import { describeUncounted } from "./weaknesses.ts";
@@ -90,6 +92,7 @@ export function heatMap(arena: ArenaResilience): Markup {
   const columns = Failure.options.filter((failure) =>
     workloads.some(({ failures }) => failures.some((cell) => cell.failure === failure)),
   );
+  const uncounted = columns.filter((failure) => !CORE_FAILURES.some((core) => core === failure));
   const against = Map.groupBy(
     arena.weaknesses,
     (each) => `${each.workload_kind}/${each.workload}/${each.failure}`,
@@ -119,7 +122,13 @@ export function heatMap(arena: ArenaResilience): Markup {
   const heads = [
     h("th", { scope: "col" }, "Workload"),
     columns.map((failure) =>
-      h("th", { scope: "col", class: "kind" }, h("span", {}, failure), " ", small(FAILURES[failure])),
+      h(
+        "th",
+        { scope: "col", class: "kind" },
+        h("span", {}, failure),
+        " ",
+        small(FAILURES[failure], uncounted.includes(failure) && " (not counted)"),
+      ),
     ),
     ["Score", "Coverage"].map((head) => h("th", { scope: "col", class: "sum" }, h("span", {}, head))),
   ];
@@ -141,5 +150,9 @@ export function heatMap(arena: ArenaResilience): Markup {
       h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, rows)),
     ),
     h("ul", { class: "legend", "aria-label": "States" }, legend),
+    uncounted.length > 0 &&
+      footnote(
+        `The score and the coverage count the cells under ${inWords([...CORE_FAILURES])} that are not exempt, and none under ${inWords(uncounted)}.`,
+      ),
   ];
 }

@@ -44,16 +44,18 @@ function drillPanels({ clusters, namespace }: Report): Markup {
     return panel(
       "Drills",
       empty(
-        clusters ? "The healer has no action to try, and no drill has run." : "The drills could not be read.",
+        clusters
+          ? "Here the healer has no action to try, and no drill has run."
+          : "The drills could not be read.",
       ),
       note("A drill injects a known fault without telling the healer, and grades its response."),
     );
   const whole = namespace !== undefined && ", in every namespace";
   return drilled.map(({ cluster, trust, calibration, drills, runs }) => [
     panel(`Latest drills in ${cluster}${whole || ""}`, runTable(runs)),
-    drills.length > 0 && panel(`Open drills in ${cluster}`, drillTable(drills)),
+    drills.length > 0 && panel(`Open drills in ${cluster}${whole || ""}`, drillTable(drills)),
     panel(`Trust in ${cluster}`, trustTable(trust)),
-    panel(`Calibration in ${cluster}`, calibrationPlots(calibration)),
+    panel(`Calibration in ${cluster}${whole || ""}`, calibrationPlots(calibration)),
   ]);
 }
 

@@ -1,6 +1,11 @@
 // The report in a few sentences, for somebody who reads no further.
 import { WORDING } from "../chaos/findings/wording.ts";
-import type { ArenaSummary, ScorePoint, Weakness } from "../chaos/resilience/schemas.ts";
+import {
+  type ArenaSummary,
+  hasAppChanged,
+  type ScorePoint,
+  type Weakness,
+} from "../chaos/resilience/schemas.ts";
 import { plural } from "../core/text.ts";
 import { withFieldsMarked } from "./field-names.ts";
 import { describeGates, failingGates } from "./gates.ts";
@@ -16,6 +21,8 @@ type Sentences = (string | false | undefined)[];
 type Placed = { arena: ArenaSummary; weakness: Weakness };
 
 const joined = (sentences: Sentences): string => sentences.filter(Boolean).join(" ");
+
+const mayBeFixed = ({ weakness }: Placed): boolean => hasAppChanged(weakness.changed);
 
 const unreadPlaces = ({ unread }: Report): string[] =>
   unread.flatMap(({ what, isPlace }) => (isPlace ? what : []));
@@ -102,7 +109,7 @@ function changes(report: Report): Sentences {
       movement("the share with a current result", before.coverage, overall.coverage, "%"),
       movement("failed scenarios", before.weak, overall.weak),
     ].flat();
-  const stale = worstWeaknesses(report).filter(({ weakness }) => weakness.changed.length > 0).length;
+  const stale = worstWeaknesses(report).filter(mayBeFixed).length;
   return [
     !moved && `Testing began on ${dayOf(first.at)}, so every result is new in this period.`,
     moved && `Since ${dayOf(since)}, ${moved.length > 0 ? inWords(moved) : "the figures are the same"}.`,
@@ -120,7 +127,10 @@ function nextSteps(report: Report): Sentences {
   const stuck = rows.flatMap(({ undo, action, service }) =>
     undo === "failure" || undo === "unknown" ? `${action} for ${service}` : [],
   );
-  const [worst] = worstWeaknesses(report);
+  const retest = worstWeaknesses(report).find(mayBeFixed);
+  const unfixed = worstWeaknesses(report).filter((each) => !mayBeFixed(each));
+  const [worst] = unfixed;
+  const fix = unfixed.length > 1 ? "Fix the weaknesses, the worst first." : "Fix what is weak.";
   const failing = failingGates(gates?.rows ?? []);
   const drilled = clusters.flatMap(({ runs }) =>
     [
@@ -138,11 +148,10 @@ function nextSteps(report: Report): Sentences {
     stuck.length > 0 && `Check that ${inWords(stuck)} has been undone: Simian could not confirm it.`,
     unread.length > 0 && `Find out why ${inWords(unread.map(({ what }) => what))} could not be read.`,
     worst &&
-      (worst.weakness.changed.length > 0
-        ? `Test ${worst.weakness.workload} again, to see whether it is fixed.`
-        : worst.weakness.finding
-          ? withFieldsMarked(worst.weakness.advice)
-          : `Find out why ${claimOf(worst, arenas.length > 1)}.`),
+      (worst.weakness.finding
+        ? `${fix} ${withFieldsMarked(worst.weakness.advice)}`
+        : `Find out why ${claimOf(worst, arenas.length > 1)}, and fix it.`),
+    retest && `Test ${retest.weakness.workload} again, to see whether it is fixed.`,
     failing.length > 0 && `Fix what fails ${inWords(failing)} before the next release.`,
     untested.length > 0 && `Run an assessment of ${inWords(untested)}, to test what has no current result.`,
     drilled.length > 0 && `Find out why the healer failed the drill ${inWords(drilled)}.`,

@@ -1,6 +1,6 @@
 // Each weakness, with its culprit, evidence, fix, and the command that tests it again.
 import type { Finding } from "../chaos/findings/schemas.ts";
-import type { ArenaSummary, Weakness } from "../chaos/resilience/schemas.ts";
+import { type ArenaSummary, hasAppChanged, type Weakness } from "../chaos/resilience/schemas.ts";
 import { listed } from "../core/text.ts";
 import { withFieldsMarked } from "./field-names.ts";
 import { h, type Markup, slot } from "./markup.ts";
@@ -33,7 +33,7 @@ function item(weakness: Weakness, arena: string | false, retestPath: string | un
       { class: "row" },
       h("h3", {}, summary),
       badge(verdict === "not-recovered" ? "bad" : "warn", verdict),
-      changed.length > 0 && badge("info", "may be fixed"),
+      hasAppChanged(changed) && badge("info", "may be fixed"),
       proven === true && badge("good", "patch proven"),
       h("span", { class: "label" }, failure),
       arena && slot("arena", arena, muted(arena)),

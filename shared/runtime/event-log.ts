@@ -40,10 +40,16 @@ export function newestFirst(a: LoggedEvent, b: LoggedEvent): number {
   return other.value - one.value || Number(other.id > one.id) - Number(other.id < one.id);
 }
 
+/** A domain can watch several namespaces, so its events have no arena. One that names none may be of any. */
+function isOfOtherDomain({ event, payload }: AuditEvent, namespace: string): boolean {
+  const watched = event.startsWith("domain.") && payload?.namespaces;
+  return Array.isArray(watched) && watched.length > 0 && !watched.includes(namespace);
+}
+
 /** An event with no cluster or arena, such as a halt, concerns them all. */
 export const concerns = (event: AuditEvent, { cluster, namespace }: Partial<Arena>): boolean =>
   (!cluster || (event.cluster ?? cluster) === cluster) &&
-  (!namespace || (event.arena ?? namespace) === namespace);
+  (!namespace || ((event.arena ?? namespace) === namespace && !isOfOtherDomain(event, namespace)));
 
 /** Together they hold the events that concern a cluster or an arena. Without a cluster, they hold all. */
 export function rangesOfEvents({ cluster, namespace }: Partial<Arena>): Range[] {

@@ -1,5 +1,6 @@
 // What a fault did to an app's users and to its pods. Every verdict carries one.
 import { z } from "zod";
+import { sum } from "../core/arithmetic.ts";
 
 export const CheckImpact = z.object({
   name: z.string(),
@@ -43,3 +44,9 @@ export const NO_IMPACT_MEASURED: Impact = { summary: "no request was measured", 
 /** As in "3.8 s" and "40 ms". */
 export const formatMs = (ms: number): string =>
   ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+
+/** For below a finding, which may count the requests of all checks together. */
+export const describeByCheck = ({ summary, checks }: Impact): string =>
+  checks.length > 1 && checks.some(({ failures }) => failures > 0)
+    ? `${checks.length} checks sent ${sum(checks.map(({ requests }) => requests))} requests in all. By check: ${summary}`
+    : summary;

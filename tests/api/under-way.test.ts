@@ -82,8 +82,11 @@ describe("a fault on a workload that is still recovering", () => {
       { id: first, state: "not-recovered", why: expect.stringContaining("its pods are still not well") },
     ]);
     plane.cluster.setReady("shop", "catalog", true);
-    await plane.pass(5 * MINUTE_MS);
+    await plane.pass(10_000);
     expect(await plane.call("underWay")).toEqual(NOTHING);
+    plane.cluster.setReady("shop", "catalog", false);
+    await plane.pass(10_000);
+    expect((await plane.call("underWay")).faults).toMatchObject([{ id: first, state: "not-recovered" }]);
   });
 
   test.each([

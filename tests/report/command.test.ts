@@ -97,6 +97,11 @@ test("its incidents and gate runs are those of its place and period, and what wa
   expect(shop).toContain(`not judged 1 could not be judged ${HOSTILE}: too many`);
   for (const flags of ["--cluster other ", "--cluster test --namespace blog "])
     expect(await plane.read(flags)).toMatch(/Incidents Simian watches no service here.* No release gate ran/);
+  expect(shop).toContain("Trust in test");
+  expect(await plane.read("--cluster test --namespace blog ")).not.toMatch(/Trust in|Calibration in/);
+  const feedOf = async (namespace) =>
+    (await plane.call("searchEvents", { cluster: "test", namespace, q: "domain.applied" })).events;
+  expect([(await feedOf("shop")).length, await feedOf("blog")]).toEqual([1, []]);
   vi.setSystemTime(Date.now() + 48 * HOUR_MS);
   expect(await plane.read("--days 1 ")).toMatch(/recorded no real incident.* No release gate ran/);
 

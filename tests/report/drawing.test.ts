@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { calibrationPlots } from "../../shared/report/calibration.ts";
+import { heatMap } from "../../shared/report/heat-map.ts";
 import { h, htmlOf, slot } from "../../shared/report/markup.ts";
 import { scoreChart, stepPaths, worstFirst } from "../../shared/report/score.ts";
+import { describeByCheck } from "../../shared/views/impact.ts";
 
 test("text stays text, in an element and in an attribute, and a slot leaves its children", () => {
   const text = '"><b>&';
@@ -43,4 +45,24 @@ test("a healer that is too sure is drawn under the diagonal, and no cases make n
   expect(plots).toContain('class="diagonal" d="M0,220L220,0"');
   expect(plots.match(/<circle cx="\d+" cy="\d+"/g)).toEqual(['<circle cx="165" cy="165"']);
   expect(plots).toMatch(/Real incidents<\/h3><p[^>]*>No action has been judged/);
+});
+
+test("a heat map says which of its columns are not counted", () => {
+  const drawn = (...kinds) => {
+    const failures = kinds.map((failure) => ({ failure, state: "untested" }));
+    return htmlOf(heatMap({ workloads: [{ kind: "Deployment", name: "web", failures }], weaknesses: [] }));
+  };
+  expect(drawn("pod-loss", "crash")).toMatch(
+    /it loses a pod<.*it crashes \(not counted\).*none under crash\./,
+  );
+  expect(drawn("pod-loss")).not.toContain("count");
+});
+
+test("one check's figure is told apart from that of all checks", () => {
+  const summary = "113 of 120 book requests failed";
+  const checks = [113, 0].map((failures) => ({ requests: 120, failures }));
+  expect(describeByCheck({ summary, checks })).toBe(
+    `2 checks sent 240 requests in all. By check: ${summary}`,
+  );
+  expect(describeByCheck({ summary, checks: checks.slice(0, 1) })).toBe(summary);
 });

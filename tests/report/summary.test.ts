@@ -40,7 +40,9 @@ test("what did not recover is named first, and is the first to mend", () => {
       /is 80 out of 100\. 6 of 10 .* eu\/shop, at 50\. Too little is known of eu\/new\.$/,
     ),
     Weaknesses: "2 are open: api never reconnects to db (eu/blog); web has no timeout on db (eu/shop).",
-    "Next steps": expect.stringMatching(/^Mend api\. Run an assessment/),
+    "Next steps": expect.stringMatching(
+      /^Fix the weaknesses, the worst first\. Mend api\. Run an assessment/,
+    ),
   });
 });
 
@@ -87,4 +89,22 @@ test("a gate fails until it has passed", () => {
   expect(summary({ gates: { rows, isCut: false } }).Releases).toBe(
     "Release gates had 4 runs: 1 passed, 2 failed and 1 could not be judged. Still failing: a in eu/shop.",
   );
+});
+
+test("a change of the checks mends nothing, and one of a workload may have", () => {
+  const after = (...changed) =>
+    summary({
+      overall: { ...SCORE, series: [{ at: day(20), ...SCORE }] },
+      arenas: [
+        arena("shop", {
+          weaknesses: [{ ...weakness("no-timeout", "web"), changed }, weakness("single-point", "seats")],
+        }),
+      ],
+    });
+  expect(after("the checks").Changes).not.toContain("may be fixed");
+  expect(after("the checks")["Next steps"]).toMatch(/^Fix the weaknesses, the worst first\. Mend web\. Run/);
+  expect(after("web", "the checks")).toMatchObject({
+    Changes: expect.stringContaining("One weakness may be fixed already"),
+    "Next steps": expect.stringMatching(/^Fix what is weak\. Mend seats\. Test web again/),
+  });
 });

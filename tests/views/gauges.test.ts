@@ -143,6 +143,27 @@ describe("a fault that was not recovered from", () => {
     expect(names.filter((name) => name.startsWith("probe-"))).toEqual([]);
   });
 
+  test("is no longer under way seconds after its check passes, though its alert waits", async () => {
+    const { plane, app } = await leaveFailing();
+    expect((await plane.call("underWay")).faults).toHaveLength(1);
+    app.isWell = true;
+    await plane.pass(25_000);
+    expect([(await plane.call("underWay")).faults, await unrecovered(plane)]).toEqual([[], 1]);
+  });
+
+  test("is no longer under way once a later fault has passed the same checks", async () => {
+    const { plane, app } = await leaveFailing();
+    await plane.pass(60 * MINUTE);
+    // Just after a retry, so that the next is minutes away.
+    app.hosts.clear();
+    while (app.hosts.size === 0) await plane.pass(1000);
+    await plane.pass(20_000);
+    app.isWell = true;
+    await plane.closed(await plane.submit("PodKill", "payments"));
+    await plane.pass(1000);
+    expect((await plane.call("underWay")).faults).toEqual([]);
+  });
+
   test("sends nothing during a halt, and stops counting once the check is removed", async () => {
     const { plane, app } = await leaveFailing();
     await plane.call("halt");

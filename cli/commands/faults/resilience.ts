@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import {
+  hasAppChanged,
   type ArenaResilience,
   type ArenaSummary,
   Failure,
@@ -34,7 +35,9 @@ const weaknessLines = ({ cluster, namespace, weaknesses }: ArenaSummary): string
     `${summary} (${cluster}/${namespace})`,
     ...(finding ? [`  Culprit:   ${describeCulprit(finding)}`] : []),
     `  Evidence:  ${evidence.kind} ${evidence.fault_uid} at ${evidence.at}: ${evidence.detail}`,
-    ...(changed.length > 0 ? [`  Changed:   ${changed.join(", ")}, so it may be fixed`] : []),
+    ...(changed.length > 0
+      ? [`  Changed:   ${changed.join(", ")}${hasAppChanged(changed) ? ", so it may be fixed" : ""}`]
+      : []),
     `  Advice:    ${advice}`,
     ...(finding?.fix.patch ? [`  Patch:     ${inertJson(JSON.stringify(finding.fix.patch))}`] : []),
     ...(finding?.fix.resources ?? []).map((each) => `  Add:       ${inertJson(JSON.stringify(each))}`),

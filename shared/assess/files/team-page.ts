@@ -11,6 +11,7 @@ import {
   describeRun,
   untriedByReason,
 } from "../../views/assessment.ts";
+import { describeByCheck } from "../../views/impact.ts";
 import type { AssessmentView } from "../schemas.ts";
 import { type AssessmentFile, stemmer, yamlOf } from "./file.ts";
 import { commandsFor, fixesIn, type WorkloadFix } from "./patches.ts";
@@ -39,7 +40,7 @@ const findingItem = ({ kind, workload, dependency, summary, impact, evidence, fi
     ),
     definitions("account", [
       ["Culprit", [workload, dependency !== null && muted(`, calling ${dependency}`)]],
-      ["Impact", impact.summary],
+      ["Impact", describeByCheck(impact)],
       [
         "Evidence",
         evidence.map(({ fault_uid: uid, experiment, observed }) =>

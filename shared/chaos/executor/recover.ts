@@ -4,8 +4,9 @@ import { formatDuration, MINUTE_MS } from "../../core/duration.ts";
 import { poll, STEP_POLL_MS } from "../../runtime/poll.ts";
 import type { StepPorts } from "../../runtime/ports.ts";
 import type { Step } from "../../runtime/step.ts";
+import type { Transaction } from "../../runtime/transaction.ts";
 import { disturbancesIn, readLedger } from "../../lease/ledger.ts";
-import { withStuck, withVerdict } from "../history.ts";
+import { readHistory, withStuck, withVerdict } from "../history.ts";
 import { arenasOf } from "../manifest.ts";
 import { checksOf } from "../measure/steady-state.ts";
 import { latestReadings } from "../measure/tally.ts";
@@ -14,7 +15,7 @@ import { readOverlap } from "./overlap.ts";
 import { noteOutcome } from "./coverage.ts";
 import { type Fault, meterOf, type Recovering } from "./fault.ts";
 import { type Recovery, RecoveryPoller } from "./recovery-poller.ts";
-import { awaitRepair } from "./repair.ts";
+import { awaitRepair, notePassed } from "./repair.ts";
 import { judgementOn } from "./verdict.ts";
 
 export const RECOVERY_LIMIT_MS = 5 * MINUTE_MS;
@@ -51,6 +52,18 @@ async function unlessOverlapped(
         isFinal: true,
       }
     : recovery;
+}
+
+/** The checks that it recovered by may be those that an earlier fault left failing. */
+async function vouchForEarlier(
+  tx: Transaction,
+  { cluster, manifest, steady, checks }: Recovering,
+): Promise<void> {
+  const arenas = arenasOf(manifest);
+  const passed = { arenas, names: checksOf(steady).map(({ name }) => name), own: checks };
+  const { faults } = await readHistory(tx, { cluster, namespace: arenas[0] ?? "" });
+  for (const { uid, closed } of faults)
+    if (closed?.verdict === "not-recovered") await notePassed(tx, uid, passed);
 }
 
 export async function recover(stored: Recovering, step: Step<Fault>, ports: StepPorts): Promise<void> {
@@ -97,6 +110,7 @@ export async function recover(stored: Recovering, step: Step<Fault>, ports: Step
     await updateHistories(tx, fault, (history) =>
       withStuck(withVerdict(history, uid, verdict, tx.now), uid, stuck),
     );
+    if (recovery.state === "recovered") await vouchForEarlier(tx, fault);
     if (recovery.state === "failed") {
       const harmed = fault.tally.harms.map(({ namespace, workload: name }) => ({ namespace, name }));
       const left = {

@@ -228,10 +228,15 @@ export type Merge = {
   fresh: KeptTrial[];
   /** Nothing that it rests on has changed since. */
   isCurrent: (trial: KeptTrial) => boolean;
+  /** Its culprit is as it was when it was last seen, whatever the checks. */
+  isUnchanged: (finding: StandingFinding) => boolean;
 };
 
 /** A finding whose trial a change has outdated stays, until its experiment is run again. */
-export function withTrials(before: ArenaFindings, { map, fresh, isCurrent }: Merge): ArenaFindings {
+export function withTrials(
+  before: ArenaFindings,
+  { map, fresh, isCurrent, isUnchanged }: Merge,
+): ArenaFindings {
   const current = before.trials.filter(isCurrent);
   const both = evidenceIn([...current, ...fresh], map);
   // A trial that missed a finding must not push out the one that showed it.
@@ -257,7 +262,7 @@ export function withTrials(before: ArenaFindings, { map, fresh, isCurrent }: Mer
     const trial = trialBehind(finding);
     const known = before.findings.find((each) => isSameFinding(each, finding));
     // A patch was written for the workload as it was then.
-    const keepsFix = known && before.trials.some((each) => each.at === known.at && isCurrent(each));
+    const keepsFix = known && isUnchanged(known);
     return trial ? [standing(keepsFix ? { ...finding, fix: known.fix } : finding, trial)] : [];
   });
   // One whose trial is still here, and is now read otherwise, has been put down to another workload.

@@ -11,6 +11,7 @@ import {
 import { experimentsFor, upstreamFirst } from "../findings/choose.ts";
 import type { Experiment, FindingRef } from "../findings/schemas.ts";
 import type { Coverage, Member } from "./coverage.ts";
+import { THE_CHECKS } from "./schemas.ts";
 
 /** Choosing takes time by the square of the workloads, so a large arena is taken in parts, callers first. */
 const WORKLOADS_AT_ONCE = 100;
@@ -96,7 +97,7 @@ export function changesSince(at: number, app: KnownApp, names: string[], resized
     return reconfiguredAt > at ? `the configuration of ${name}` : [];
   });
   return members.some(({ checksChangedAt = at }) => checksChangedAt > at)
-    ? [...workloads, "the checks"]
+    ? [...workloads, THE_CHECKS]
     : workloads;
 }
 

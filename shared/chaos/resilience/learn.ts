@@ -28,7 +28,7 @@ import {
   knownApp,
   stillApplies,
 } from "./known.ts";
-import type { Failure } from "./schemas.ts";
+import { type Failure, hasAppChanged } from "./schemas.ts";
 import { withPoint } from "./series.ts";
 
 const TRIES_KEPT = 12_000;
@@ -115,7 +115,9 @@ export type Lesson = { fresh: KeptTrial[]; attempts: Attempted[]; assessed?: Cov
 export function withLesson(before: Learned, { fresh, attempts, assessed }: Lesson, now: number): Learned {
   const coverage = { ...before.coverage, assessed: assessed ?? before.coverage.assessed };
   const app = knownApp(coverage);
-  const merged = withTrials(before.stored, { map: app.map, fresh, isCurrent: isCurrentIn(app) });
+  const isUnchanged = ({ workload, dependency, at }: StandingFinding): boolean =>
+    !hasAppChanged(changesSince(at, app, [workload], dependency === null ? workload : undefined));
+  const merged = withTrials(before.stored, { map: app.map, fresh, isCurrent: isCurrentIn(app), isUnchanged });
   const watched = assessed ? liveEdges(assessed.map) : [];
   // No experiment is made for a call that a rollout has done away with.
   const isGone = ({ workload: from, dependency: to, at }: StandingFinding): boolean =>

@@ -74,7 +74,7 @@ export const Weakness = z.object({
     detail: z.string(),
     impact: Impact.optional(),
   }),
-  /** What has changed since it was last seen. If anything has, it may be fixed. */
+  /** What has changed since it was last seen. If more than the checks has, it may be fixed. */
   changed: z.array(z.string()),
   advice: z.string(),
   /** A command for a POSIX shell. */
@@ -115,3 +115,9 @@ export const FleetResilience = ResilienceScore.extend({
   surveying: z.boolean().optional(),
 });
 export type FleetResilience = z.infer<typeof FleetResilience>;
+
+/** As a list of changes names them. */
+export const THE_CHECKS = "the checks";
+
+/** Other checks may see something else, but they mend nothing. */
+export const hasAppChanged = (changed: string[]): boolean => changed.some((each) => each !== THE_CHECKS);

@@ -3,6 +3,7 @@ import { formatDuration, SECOND_MS, timestamp } from "../../core/duration.ts";
 import type { Arena } from "../../core/names.ts";
 import { inertJson, shellWord } from "../../core/quoting.ts";
 import { workloadName } from "../../kube/workloads.ts";
+import { describeByCheck } from "../../views/impact.ts";
 import { engineFor } from "../catalog.ts";
 import { manifestOf } from "../findings/choose.ts";
 import { Finding } from "../findings/schemas.ts";
@@ -73,7 +74,7 @@ function ofFinding(arena: Arena, finding: StandingFinding, app: KnownApp): Weakn
       kind,
       at: timestamp(at),
       verdict,
-      detail: impact.summary,
+      detail: describeByCheck(impact),
       impact,
     },
     changed: changesUnder(experimentOf(finding), at, app),

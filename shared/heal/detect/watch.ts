@@ -182,7 +182,14 @@ export const watchMachine = machine(WATCH, async (watch, step, ports) => {
       tx.emit(
         "domain.unmeasured",
         { cluster },
-        { payload: { domain: name, slos: unmeasured.map(({ id }) => id), error: unmeasured[0].problem } },
+        {
+          payload: {
+            domain: name,
+            namespaces: namespacesOf(domain),
+            slos: unmeasured.map(({ id }) => id),
+            error: unmeasured[0].problem,
+          },
+        },
       );
     // A healthy poll reads nothing more. A new version has forgotten what was dark before it.
     if (watch.measured_at === undefined || [...watch.slos, ...slos].some(({ problem }) => problem))

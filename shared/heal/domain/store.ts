@@ -113,7 +113,16 @@ export const applyDomain = (
     tx.emit(
       "domain.applied",
       { cluster },
-      { payload: { actor, domain: name, version, policy: applied.policy, actions } },
+      {
+        payload: {
+          actor,
+          domain: name,
+          namespaces: namespacesOf(domain),
+          version,
+          policy: applied.policy,
+          actions,
+        },
+      },
     );
     await writeRecord(tx, WATCH, watchId(applied), { state: { cluster, name, slos: [] }, dueAt: tx.now });
     return { version, changed: true };

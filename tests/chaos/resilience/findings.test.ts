@@ -121,7 +121,7 @@ describe("an assessment", () => {
   const STORM = { action: "refuse", workload: "payments", dependency: "catalog" };
   const PATCH = { spec: { replicas: 2 } };
 
-  async function assess(plane, experiments, { storms = false, only } = {}) {
+  async function assess(plane, experiments, { storms = false, only, fixed } = {}) {
     await plane.report();
     const trials = experiments.map((experiment, at) => ({
       experiment,
@@ -140,7 +140,7 @@ describe("an assessment", () => {
         unansweredMs: 0,
       })),
     }));
-    const finding = { kind: "retry-storm", workload: "payments", dependency: "catalog" };
+    const finding = fixed ?? { kind: "retry-storm", workload: "payments", dependency: "catalog" };
     const assessment = Assessment.parse({
       ...ARENA,
       ...Object.fromEntries(
@@ -162,6 +162,25 @@ describe("an assessment", () => {
     });
     await transact(plane.ports, (tx) => keepFindings(tx, assessment));
   }
+
+  test("leaves a patch that outlasts other checks and a repeat, but not a rollout", async () => {
+    const plane = await start();
+    const fixed = { kind: "single-point", workload: "payments", dependency: null };
+    async function patchAfterRepeat() {
+      await plane.report();
+      const { uid } = await plane.fail("PodKill", "payments");
+      const { weaknesses } = await plane.report();
+      expect(weaknesses).toMatchObject([{ finding: fixed, changed: [], evidence: { fault_uid: uid } }]);
+      return weaknesses[0].finding.fix.patch;
+    }
+    expect(await patchAfterRepeat()).toBeNull();
+    await assess(plane, [], { fixed });
+    await plane.check(httpCheck("loadgen"));
+    expect(arenaLines(await plane.report())).toContain("  Changed:   the checks");
+    expect(await patchAfterRepeat()).toEqual(PATCH);
+    await plane.rollOut("payments");
+    expect(await patchAfterRepeat()).toBeNull();
+  });
 
   test("covers its arena, and what only it can see waits for another", async () => {
     const plane = await start();

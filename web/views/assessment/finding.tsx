@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import { describeExperiment, type Finding, type Fix } from "../../../shared/chaos/findings/schemas.ts";
 import { withFieldsMarked } from "../../../shared/report/field-names.ts";
+import { describeByCheck } from "../../../shared/views/impact.ts";
 import { useRead } from "../../deployments/hooks.ts";
 import { Badge } from "../../parts/badges.tsx";
 import { Loaded } from "../../parts/panel.tsx";
@@ -43,7 +44,7 @@ export function FindingItem({
   const [isOpen, setOpen] = useState(false);
   const { advice, patch, resources = [], proof } = fix;
   const facts = [
-    ["Impact", impact.summary],
+    ["Impact", describeByCheck(impact)],
     ["Fix", withFieldsMarked(advice)],
     ...(proof
       ? [

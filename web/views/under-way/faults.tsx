@@ -81,14 +81,14 @@ export function RunningFault(fault: Active): ReactNode {
   );
 }
 
-const STATES: Record<IdleFault["state"], { label: string; tone: Tone; after: string }> = {
+const STATES: Record<IdleFault["state"], { label: string; tone: Tone; after?: string }> = {
   waiting: {
     label: "waiting",
     tone: "warn",
     after: "It starts as soon as that passes, and is refused if it has not by",
   },
   recovering: { label: "recovering", tone: "info", after: "It gives its verdict then, or at the latest at" },
-  "not-recovered": { label: "not recovered", tone: "bad", after: "It stops watching at" },
+  "not-recovered": { label: "not recovered", tone: "bad" },
 };
 
 export function IdleFaultRow(fault: IdleFault): ReactNode {
@@ -104,7 +104,7 @@ export function IdleFaultRow(fault: IdleFault): ReactNode {
       origin={`asked for by ${requesterOf(fault)}`}
       detail={
         <p className="why">
-          <Sentence text={why} />. {until && `${after} ${clockTime(until)}.`}
+          <Sentence text={why} />. {until && after && `${after} ${clockTime(until)}.`}
         </p>
       }
     >
