@@ -126,6 +126,9 @@ describe("a fault that was not recovered from", () => {
     });
     expect((await plane.closed(uid)).verdict).toBe("not-recovered");
     await plane.pass(MINUTE);
+    // It returns between two retries of the check.
+    while (plane.cluster.peek(PODS, "shop").some(({ metadata }) => metadata.name.startsWith("probe-")))
+      await plane.pass(1000);
     app.hosts.clear();
     return { plane, app };
   }

@@ -168,7 +168,7 @@ describe("an assessment", () => {
     const fixed = { kind: "single-point", workload: "payments", dependency: null };
     async function patchAfterRepeat() {
       await plane.report();
-      const { uid } = await plane.fail("PodKill", "payments");
+      const { fault_uid: uid } = await plane.fail("PodKill", "payments");
       const { weaknesses } = await plane.report();
       expect(weaknesses).toMatchObject([{ finding: fixed, changed: [], evidence: { fault_uid: uid } }]);
       return weaknesses[0].finding.fix.patch;
