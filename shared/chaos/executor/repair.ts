@@ -54,7 +54,7 @@ export const REPAIR = recordKind("repair", Repair);
 const setUnrecovered = (
   tx: Transaction,
   fault: string,
-  { cluster, arena }: Repair,
+  { cluster, arena }: Pick<Repair, "cluster" | "arena">,
   count: number,
 ): Promise<void> => setProblem(tx, fault, { gauge: "unrecovered_faults", cluster, arena, count });
 
