@@ -23,7 +23,7 @@ import { evidenceLines, figure, indented, safeLines, section, setLines } from ".
 const DETAIL_MAX_LENGTH = 120;
 
 /** Every view of a status goes through this, so that a forced incident never passes for an approved one, nor a drill's or a fault's for a real one. */
-export const incidentStatus = ({ status, forced, drill_id, drill_run, faults }: IncidentRow): string =>
+const incidentStatus = ({ status, forced, drill_id, drill_run, faults }: IncidentRow): string =>
   [
     status,
     drill_id && "drill",
