@@ -5,6 +5,7 @@ import { timestamp } from "../core/duration.ts";
 import { type Next, readState, writeRecord } from "../runtime/record.ts";
 import { refusal } from "../core/refusal.ts";
 import type { Transaction } from "../runtime/transaction.ts";
+import { readSignal } from "../heal/signal.ts";
 import { expire } from "../heal/govern/waiting.ts";
 import { decline } from "../heal/incident/decide.ts";
 import { BEFORE_THE_LEASE, INCIDENT, type Incident } from "../heal/incident/incident.ts";
@@ -101,8 +102,12 @@ export async function finishRun(
     graded.outcome === "void" && answer?.verdict === "approved" && ending.interruption !== undefined;
 
   await endFault(tx, run.fault);
-  const newest = run.incident === undefined ? undefined : await readState(tx, INCIDENT, run.incident);
-  if (newest) await withdraw(tx, newest);
+  // An earlier incident still waits if its burn was detected again before the run ended.
+  const { waiting } = await readSignal(tx, { cluster: drill.cluster, fingerprint: scenario.signalRef });
+  for (const uid of [waiting, run.incident]) {
+    const incident = uid === undefined ? undefined : await readState(tx, INCIDENT, uid);
+    if (incident?.drill?.fault === run.fault) await withdraw(tx, incident);
+  }
   await suppressAllSignals(tx, context);
   const state: Drill = {
     ...drill,

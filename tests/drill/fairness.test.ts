@@ -1,5 +1,8 @@
 // A run counts for an action only if the action earned it, and against it only if the action is to blame.
 import { describe, expect, test } from "vitest";
+import { DRILL } from "../../shared/drill/drill.ts";
+import { readState, writeRecord } from "../../shared/runtime/record.ts";
+import { transact } from "../../shared/runtime/transaction.ts";
 import { ClusterError } from "../../shared/ports/cluster.ts";
 import {
   action,
@@ -169,6 +172,32 @@ test("a decoy that was refused passes, though the time runs out in a second inve
   expect(await healer.call("incidents")).toMatchObject([
     { reasons: ["drill-ended"] },
     { reasons: ["insufficient"] },
+  ]);
+});
+
+test("a decision that waits ends with its drill, though the burn has been detected again", async () => {
+  const policy = { floors: { "tier-1": { service_failure: 1 } } };
+  const healer = await drilling({ domain: { policy, query: { debounce: "1s", pollInterval: "1s" } } });
+  const { ports } = healer;
+  const id = await healer.startDrill();
+  await healer.when(() => true);
+  // The drill sleeps through the first decision, and wakes in the second investigation.
+  const wakeIn = (ms) =>
+    transact(ports, async (tx) =>
+      writeRecord(tx, DRILL, id, { state: await readState(tx, DRILL, id), dueAt: tx.now + ms }),
+    );
+  await healer.drillWhen(id, ({ phase }) => phase === "observing");
+  await wakeIn(MINUTE);
+  await healer.status("waiting");
+  const list = healer.cluster.list.bind(healer.cluster);
+  healer.cluster.list = (...asked) => ports.clock.sleep(10_000).then(() => list(...asked));
+  await healer.until(async () => (await healer.call("incidents", { open: "true" })).length === 2);
+  healer.cluster.list = list;
+  await wakeIn(0);
+  await healer.over(id);
+  expect(await healer.call("incidents")).toMatchObject([
+    { status: "declined", reasons: ["drill-ended"] },
+    { status: "expired", detail: "its drill ended" },
   ]);
 });
 

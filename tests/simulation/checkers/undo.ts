@@ -27,6 +27,10 @@ export function undoIsStoredFirst(observer: Observer): Checker {
       }
     },
     write(write, faultWrite) {
+      // A repair's probe pod is stored nowhere: its timer comes first, and `allWorkEnds` sees that both have gone.
+      const isVisit = write.by.record?.kind === "repair" && write.name.startsWith("probe-");
+      if (isVisit && write.verb === "create" && write.plural === "jobs") probers.add(write.name);
+      if (isVisit && write.verb === "delete") return;
       if ((write.verb === "create" || write.verb === "delete") && !probers.has(write.name))
         throw new Violation(1, `${describeWrite(write)}, which no stored fault names`);
       if (!faultWrite) return;
