@@ -181,19 +181,16 @@ test("a decision that waits ends with its drill, though the burn has been detect
   const { ports } = healer;
   const id = await healer.startDrill();
   await healer.when(() => true);
-  // The drill sleeps through the first decision, and wakes in the second investigation.
-  const wakeIn = (ms) =>
-    transact(ports, async (tx) =>
-      writeRecord(tx, DRILL, id, { state: await readState(tx, DRILL, id), dueAt: tx.now + ms }),
-    );
+  // The drill sleeps through the first decision, and is stopped in the second investigation.
   await healer.drillWhen(id, ({ phase }) => phase === "observing");
-  await wakeIn(MINUTE);
+  await transact(ports, async (tx) =>
+    writeRecord(tx, DRILL, id, { state: await readState(tx, DRILL, id), dueAt: tx.now + MINUTE }),
+  );
   await healer.status("waiting");
   const list = healer.cluster.list.bind(healer.cluster);
   healer.cluster.list = (...asked) => ports.clock.sleep(10_000).then(() => list(...asked));
   await healer.until(async () => (await healer.call("incidents", { open: "true" })).length === 2);
-  healer.cluster.list = list;
-  await wakeIn(0);
+  await healer.call("stopDrill", { id });
   await healer.over(id);
   expect(await healer.call("incidents")).toMatchObject([
     { status: "declined", reasons: ["drill-ended"] },
