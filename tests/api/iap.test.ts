@@ -5,7 +5,7 @@ import { awaitApplied, establishBaseline } from "../../shared/api/follow.ts";
 import { ASSESS_ROUTES } from "../../shared/api/assess-routes.ts";
 import { HEAL_ROUTES } from "../../shared/api/heal-routes.ts";
 import { EVENTS_PATH, ROUTES } from "../../shared/api/routes.ts";
-import { domainFiles, FP, scenario } from "../support/heal-shop.ts";
+import { action, domainFiles, FP, scenario } from "../support/heal-shop.ts";
 import { brokenShop, watchShop } from "../support/held-incident.ts";
 import { ADMIN, CONSOLE, startBehindIap, VIEWER, WRITER } from "../support/iap.ts";
 import { systemClock } from "../../infra/local/clock.ts";
@@ -187,6 +187,10 @@ test("every write through IAP is audited under the caller's name", async () => {
       const results = [{ name: "a", fault: "b", outcome: "not-run", detail: "", seconds: 0 }];
       return admin.call("recordGateRun", { namespace, file: "gate.yaml", results });
     },
+    async stopGate() {
+      const sent = { ...manifest("ScaleDown", "frontend"), plan_id: "gate-1" };
+      await admin.call("stopGate", { uid: (await writer.call("submit", { manifest: sent })).fault_uid });
+    },
     clearAll: () => admin.call("clearAll", {}),
     applyChecks: () => admin.call("applyChecks", { namespace, checks: [] }),
     configure: () => admin.call("configure", { hypothesis: "payments" }),
@@ -206,10 +210,30 @@ test("every write through IAP is audited under the caller's name", async () => {
 });
 
 test("so is every write of remediation", async () => {
-  const clusters = { approve: brokenShop(), deny: brokenShop(), force: brokenShop() };
-  const { iap, host } = await startBehindIap({ clusters });
+  const verbs = ["approve", "deny", "force", "undo", "keep"];
+  const clusters = Object.fromEntries(verbs.map((verb) => [verb, brokenShop()]));
+  const { iap, host } = await startBehindIap({ clusters, remediation: { executor: "live" } });
   const admin = clientFor((await iap.proxy(host.url)).url, await iap.oauth.idToken(ADMIN));
-  for (const name of Object.keys(clusters)) await watchShop(host, name);
+  for (const name of ["approve", "deny", "force"]) await watchShop(host, name);
+  const files = domainFiles({
+    actions: [action({ success: { window: 1e9 } })],
+    query: { step: "1s", pollInterval: "2s" },
+  });
+  for (const name of ["undo", "keep"]) {
+    await admin.call("arm", { cluster: name });
+    await admin.call("applyDomain", { cluster: name, name: "shop", files });
+  }
+  const takeBack = (verb) => async () => {
+    const isClosed = async () =>
+      (await admin.call("incidents", { cluster: verb, open: "true" })).length === 0;
+    const { owner } = await vi.waitUntil(
+      async () =>
+        (await admin.call("underWay", { cluster: verb })).changes.find(({ state }) => state === "kept"),
+      { timeout: 50_000 },
+    );
+    await vi.waitUntil(isClosed, { timeout: 50_000 });
+    await admin.call(verb, { fp: owner });
+  };
   const answer = (verb) => async () => {
     const { decision_id } = await vi.waitUntil(
       async () =>
@@ -229,6 +253,8 @@ test("so is every write of remediation", async () => {
     approve: answer("approve"),
     deny: answer("deny"),
     force: answer("force"),
+    undo: takeBack("undo"),
+    keep: takeBack("keep"),
     startProbe: () => admin.call("startProbe", { cluster, detection }),
     arm: () => admin.call("arm", { cluster }),
     disarm: () => admin.call("disarm", { cluster }),

@@ -111,6 +111,12 @@ test("a baseline needs 30 s without a lapse, and gives up after 5 minutes with t
   expect(await status()).toEqual({
     exists: true,
     baseline,
-    attempt: { state: "failed", problem: expect.stringContaining("Deployment/payments: 0/1") },
+    attempt: {
+      state: "failed",
+      by: "token",
+      started_at: "2030-01-01T10:01:00.000Z",
+      window: "30s",
+      problem: expect.stringContaining("Deployment/payments: 0/1"),
+    },
   });
 });

@@ -20,7 +20,7 @@ export async function iapForTest() {
   return iap;
 }
 
-export async function startBehindIap({ pager, clusters } = {}) {
+export async function startBehindIap({ pager, clusters, remediation } = {}) {
   const iap = await iapForTest();
   const cluster = createMemoryCluster({ now: () => Date.now() });
   addApp(cluster, "shop", SHOP);
@@ -30,6 +30,7 @@ export async function startBehindIap({ pager, clusters } = {}) {
   const host = await startHost({
     config: Config.parse({
       clusters: [...fleet.keys()].map((name) => ({ name })),
+      remediation,
       pager: pager && { style: "direct" },
     }),
     store: openSqliteStore(":memory:"),
