@@ -8,6 +8,7 @@ import { EVENTS_PATH, ROUTES } from "../../shared/api/routes.ts";
 import { action, domainFiles, FP, scenario } from "../support/heal-shop.ts";
 import { brokenShop, watchShop } from "../support/held-incident.ts";
 import { ADMIN, CONSOLE, startBehindIap, VIEWER, WRITER } from "../support/iap.ts";
+import { manifest } from "../support/plane.ts";
 import { systemClock } from "../../infra/local/clock.ts";
 
 const ASSERTION = "X-Goog-IAP-JWT-Assertion";
