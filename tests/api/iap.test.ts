@@ -173,6 +173,7 @@ test("every write through IAP is audited under the caller's name", async () => {
   const applied = async (workload) =>
     (await awaitApplied(systemClock, writer, (await writer.call("submit", fault(workload))).fault_uid))
       .fault_uid;
+  let ofGate;
   const writes = {
     establishBaseline: () => establishBaseline(systemClock, admin, { namespace, window: "1s" }),
     plan: () => admin.call("plan", { namespace }),
@@ -180,7 +181,10 @@ test("every write through IAP is audited under the caller's name", async () => {
     tryCluster: () => admin.call("tryCluster", {}),
     translate: () => admin.call("translate", { namespace, intent: "kill one catalog pod" }),
     preview: () => admin.call("preview", { namespace, intent: "kill one catalog pod" }),
-    submit: () => admin.call("submit", fault("catalog")),
+    async submit() {
+      const sent = manifest("ScaleDown", "catalog", { duration: "5m", plan_id: "gate-1" });
+      ofGate = (await admin.call("submit", { manifest: sent })).fault_uid;
+    },
     clear: async () => admin.call("clear", { uid: await applied("payments") }),
     respond: async () =>
       admin.call("respond", { incident_id: (await paged.promise).incident_id, status: "seen" }),
@@ -188,10 +192,7 @@ test("every write through IAP is audited under the caller's name", async () => {
       const results = [{ name: "a", fault: "b", outcome: "not-run", detail: "", seconds: 0 }];
       return admin.call("recordGateRun", { namespace, file: "gate.yaml", results });
     },
-    async stopGate() {
-      const sent = { ...manifest("ScaleDown", "frontend"), plan_id: "gate-1" };
-      await admin.call("stopGate", { uid: (await writer.call("submit", { manifest: sent })).fault_uid });
-    },
+    stopGate: () => admin.call("stopGate", { uid: ofGate }),
     clearAll: () => admin.call("clearAll", {}),
     applyChecks: () => admin.call("applyChecks", { namespace, checks: [] }),
     configure: () => admin.call("configure", { hypothesis: "payments" }),
