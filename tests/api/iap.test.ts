@@ -5,6 +5,8 @@ import { awaitApplied, establishBaseline } from "../../shared/api/follow.ts";
 import { ASSESS_ROUTES } from "../../shared/api/assess-routes.ts";
 import { HEAL_ROUTES } from "../../shared/api/heal-routes.ts";
 import { EVENTS_PATH, ROUTES } from "../../shared/api/routes.ts";
+import { clusterWithShop } from "../../bench/memory-fleet.ts";
+import { addApp, SHOP } from "../../emulators/memory-cluster/index.ts";
 import { action, domainFiles, FP, scenario } from "../support/heal-shop.ts";
 import { brokenShop, watchShop } from "../support/held-incident.ts";
 import { ADMIN, CONSOLE, startBehindIap, VIEWER, WRITER } from "../support/iap.ts";
@@ -163,7 +165,9 @@ test("only a listed origin's preflight passes both IAP and the API", async () =>
 test("every write through IAP is audited under the caller's name", async () => {
   const paged = Promise.withResolvers();
   const pager = { send: async (body) => (paged.resolve(JSON.parse(body)), { ok: true }) };
-  const { iap, host } = await startBehindIap({ pager });
+  const cluster = clusterWithShop();
+  addApp(cluster, "till", SHOP);
+  const { iap, host } = await startBehindIap({ pager, clusters: { test: cluster } });
   const { url } = await iap.proxy(host.url);
   const [admin, writer] = await Promise.all(
     [ADMIN, WRITER].map(async (email) => clientFor(url, await iap.oauth.idToken(email))),
@@ -193,7 +197,10 @@ test("every write through IAP is audited under the caller's name", async () => {
       return admin.call("recordGateRun", { namespace, file: "gate.yaml", results });
     },
     stopGate: () => admin.call("stopGate", { uid: ofGate }),
-    clearAll: () => admin.call("clearAll", {}),
+    async clearAll() {
+      await writer.call("submit", { ...fault("catalog"), namespace: "till" });
+      await admin.call("clearAll", {});
+    },
     applyChecks: () => admin.call("applyChecks", { namespace, checks: [] }),
     configure: () => admin.call("configure", { hypothesis: "payments" }),
     pause: () => admin.call("pause", {}),
