@@ -3,7 +3,7 @@ import { SECOND_MS } from "../core/duration.ts";
 import type { PodReports } from "./observers.ts";
 
 const REPORT_EVERY_MS = SECOND_MS;
-/** On two busy cores, apps held with observers up to 550 ms late, and collapsed by themselves at over 2 s. */
+/** On two busy cores, observers were mostly under 600 ms late, and over 2 s when the apps collapsed by themselves. */
 const STARVED_MS = 750;
 
 const wasHeldUp = ({ reports }: PodReports, since: number): boolean =>
